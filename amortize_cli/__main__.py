@@ -1,0 +1,4 @@
+from amortize_cli.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="amortize")
