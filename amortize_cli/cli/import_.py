@@ -2,9 +2,183 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 import click
+
+from amortize_cli.errors import SettingsError
+from amortize_cli.files import prepare_output
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = click.Path(path_type=Path)
+FAMILY_NAMES = ("one-label", "overlap", "unique", "references", "continuations", "legal")
+
+force_option = click.option("--force", is_flag=True, help="Replace an existing output file.")
+_corpus_option = click.option(
+    "-o", "--output", type=OUTPUT_FILE, required=True, help="The corpus to write, as Parquet."
+)
+
+
+def scores_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say how to read a scores table."""
+    labels = click.option(
+        "--labels",
+        metavar="LIST|FILE",
+        help="The labels in the order of the scores, if the table does not name them: "
+        "A0,A1,O or a file with one a line.",
+    )
+    null_label = click.option(
+        "--null-label",
+        metavar="LABEL",
+        help="The label that means 'not an argument'.  [default: O, NULL, NONE or the like]",
+    )
+    inclusive_ends = click.option(
+        "--inclusive-ends", is_flag=True, help="A span's end is its last word, not the next one."
+    )
+    return labels(null_label(inclusive_ends(function)))
+
+
+def check_output(output: Path, force: bool, *inputs: Path) -> None:
+    """Make sure that writing `output` loses nothing. Not even --force replaces an input."""
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise SettingsError(f"{output} is an input of this command: name another file to write")
+    prepare_output(output, force)
+
+
+def _check_corpus(output: Path, force: bool, *inputs: Path) -> None:
+    if output.suffix.lower() in (".jsonl", ".ndjson", ".json", ".csv"):
+        raise SettingsError(f"the corpus is written as Parquet: name it {output.stem}.parquet")
+    check_output(output, force, *inputs)
+
+
+def _announce(count: int, output: Path) -> None:
+    click.echo(f"Wrote {count:,} program{'' if count == 1 else 's'} to {output}")
 
 
 @click.group("import")
 def command() -> None:
-    """Make a corpus from SRL scores, or from MPS and LP files."""
+    """Make a corpus from SRL scores, or from MPS and LP files.
+
+    \b
+    Example:
+      amortize import srl scores.jsonl --softmax -o corpus.parquet
+      amortize import model plan.lp --objectives prices.csv -o corpus.parquet
+    """
+
+
+@command.command()
+@click.argument("scores", type=INPUT_FILE)
+@_corpus_option
+@click.option("--softmax", is_flag=True, help="Turn each candidate's scores into probabilities.")
+@click.option(
+    "--without",
+    type=click.Choice(FAMILY_NAMES, case_sensitive=False),
+    multiple=True,
+    help="Switch off a family of constraints. May be repeated.",
+)
+@scores_options
+@force_option
+def srl(
+    scores: Path,
+    output: Path,
+    softmax: bool,
+    without: tuple[str, ...],
+    labels: str | None,
+    null_label: str | None,
+    inclusive_ends: bool,
+    force: bool,
+) -> None:
+    """Make a corpus from scored argument candidates.
+
+    SCORES is Parquet or JSON Lines, with one predicate a row:
+
+    \b
+      {"predicate": "give", "position": 1, "core_roles": ["A0", "A1", "A2"],
+       "candidates": [{"start": 0, "end": 1, "scores": {"A0": 3.1, "O": 0.2}}],
+       "gold": [{"start": 0, "end": 1, "label": "A0"}]}
+
+    Only `candidates` is required; `starts`, `ends` and `scores` columns may stand for it. Each
+    candidate takes one label, arguments do not overlap, core roles are unique and legal for the
+    verb, R-X needs an X, and C-X an earlier X.
+
+    \b
+    Example:
+      amortize import srl scores.jsonl --softmax -o corpus.parquet
+      amortize run corpus.parquet --out run
+      amortize export spans run scores.jsonl
+    """
+    from amortize_cli.formats.srl.constraints import FAMILIES
+    from amortize_cli.formats.srl.importer import import_srl
+    from amortize_cli.formats.srl.labels import parse_labels
+    from amortize_cli.formats.srl.scores import ScoresTable
+
+    _check_corpus(output, force, scores)
+    names = None if labels is None else parse_labels(labels)
+    table = ScoresTable(scores, names, null_label, inclusive_ends)
+    _announce(import_srl(table, output, softmax, FAMILIES - set(without)), output)
+
+
+@command.command()
+@click.argument("files", nargs=-1, required=True, type=INPUT_FILE)
+@_corpus_option
+@click.option(
+    "--objectives",
+    type=INPUT_FILE,
+    help="A table with one objective a row: CSV or Parquet headed by variable names, or .npy.",
+)
+@click.option(
+    "--sense",
+    type=click.Choice(["max", "min"], case_sensitive=False),
+    help="Override the sense that the files state.",
+)
+@click.option("--id-column", metavar="NAME", help="The column of the table that holds ids.")
+@click.option(
+    "--missing",
+    type=click.Choice(["model", "zero"], case_sensitive=False),
+    help="The coefficient of a variable that the table leaves out.  [default: an error]",
+)
+@click.option(
+    "--decimal", type=click.Choice([".", ","]), help="A CSV's decimal mark, if it is ambiguous."
+)
+@click.option(
+    "--columns",
+    metavar="FILE|model",
+    help="The variables of a matrix without names: a file with one a line, or the model's order.",
+)
+@force_option
+def model(
+    files: tuple[Path, ...],
+    output: Path,
+    objectives: Path | None,
+    sense: str | None,
+    force: bool,
+    **table_options: str | None,
+) -> None:
+    """Make a corpus from 0-1 models in MPS or LP files.
+
+    Each file becomes one program. With --objectives, one model becomes a program for each row
+    of the table. A run's answers name their variables in the column `active_names`.
+
+    \b
+    Example:
+      amortize import model monday.mps tuesday.mps -o corpus.parquet
+      amortize import model plan.lp --objectives prices.csv -o corpus.parquet
+    """
+    from amortize_cli.formats.model.columns import TableOptions
+    from amortize_cli.formats.model.importer import import_models, import_objectives
+
+    if objectives is None:
+        if given := [name for name, value in table_options.items() if value is not None]:
+            raise SettingsError(f"--{given[0].replace('_', '-')} needs --objectives")
+        _check_corpus(output, force, *files)
+        count = import_models(files, output, sense)
+    else:
+        if len(files) > 1:
+            raise SettingsError("--objectives goes with one model: import each model on its own")
+        _check_corpus(output, force, *files, objectives)
+        count = import_objectives(
+            files[0], objectives, output, TableOptions(**table_options), sense
+        )
+    _announce(count, output)

@@ -1,0 +1,1 @@
+"""MPS and LP files, and tables of objectives for them."""

@@ -1,0 +1,124 @@
+"""Matching the columns of an objectives table with the variables of a model."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from amortize_cli.errors import InputError
+from amortize_cli.formats.model.reader import Model
+
+_ID_NAMES = ("id", "", "__index_level_0__", "unnamed: 0")
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What a table of objectives cannot say for itself. Each field is a command-line option."""
+
+    id_column: str | None = None
+    missing: str | None = None
+    decimal: str | None = None
+    columns: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Column `columns[k]` of the table holds the coefficient of variable `variables[k]`."""
+
+    columns: list[int]
+    variables: list[int]
+    id_column: int | None
+    defaults: np.ndarray
+
+
+class VariableIndex:
+    """Finds variables by name, in any letter case as long as only one name fits."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        spellings = Counter(name.casefold() for name in names)
+        self._exact = {name: index for index, name in enumerate(names)}
+        self._folded = {
+            n.casefold(): i for i, n in enumerate(names) if spellings[n.casefold()] == 1
+        }
+
+    def find(self, heading: str) -> int | None:
+        heading = heading.strip()
+        return self._exact.get(heading, self._folded.get(heading.casefold()))
+
+
+def match_columns(
+    header: Sequence[str], first_is_text: bool, model: Model, options: TableOptions, path: Path
+) -> Layout:
+    """Account for every column and every variable, or say which one is left over."""
+    index = VariableIndex(model.names)
+    found = [index.find(heading) for heading in header]
+    headings = [heading.strip().casefold() for heading in header]
+    spare = [c for c, heading in enumerate(headings) if found[c] is None and heading in _ID_NAMES]
+    id_column = None
+    if options.id_column is not None:
+        if options.id_column.strip().casefold() not in headings:
+            raise InputError(f"{path} has no column {options.id_column}: correct --id-column")
+        id_column = headings.index(options.id_column.strip().casefold())
+    elif named_id := [column for column in spare if headings[column] == "id"]:
+        id_column = named_id[0]
+    elif header and found[0] is None and first_is_text:
+        id_column = 0
+    elif spare:
+        id_column = spare[0]
+    matched: dict[int, int] = {}
+    for column, variable in enumerate(found):
+        if column == id_column or column in spare:
+            continue
+        if variable is None:
+            close = difflib.get_close_matches(header[column].strip(), model.names[:5000], 1)
+            raise InputError(
+                f"{path}: column {header[column].strip()!r} is not a variable of {model.path}"
+                + (f" (is it {close[0]}?)" if close else "")
+                + ": rename it, remove it, or name it with --id-column"
+            )
+        if matched.setdefault(variable, column) != column:
+            raise InputError(f"{path}: variable {model.names[variable]} has two columns: keep one")
+    absent = [name for variable, name in enumerate(model.names) if variable not in matched]
+    if absent and (options.missing is None or not matched):
+        more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+        raise InputError(
+            f"{path} has no column for variable {absent[0]}{more}: add one, or pass "
+            "`--missing model` to keep the model's coefficients or `--missing zero`"
+        )
+    defaults = model.objective if options.missing == "model" else np.zeros(len(model.names))
+    return Layout(list(matched.values()), list(matched), id_column, defaults)
+
+
+def unnamed_header(width: int, model: Model, options: TableOptions, path: Path) -> list[str]:
+    """Return the variable that each column of a bare matrix stands for."""
+    header = model.names
+    if options.columns not in (None, "model"):
+        try:
+            lines = Path(options.columns or "").read_text("utf-8-sig").splitlines()
+        except UnicodeDecodeError as error:
+            raise InputError(f"{options.columns} is not UTF-8 text: save it as UTF-8") from error
+        header = [line for line in lines if line.strip()]
+    elif options.columns is None and model.file_format == "lp" and not _is_counted(header):
+        raise InputError(
+            f"{path} does not name its columns, and {model.path} mentions its variables in the "
+            f"order {', '.join(header[:6])}{', ...' if len(header) > 6 else ''}: pass `--columns "
+            "model` if that is their order, or `--columns FILE` with one name a line"
+        )
+    if width != len(header):
+        raise InputError(
+            f"{path} has {width:,} columns for {len(header):,} variables: "
+            "write one objective a row and one variable a column"
+        )
+    return header
+
+
+def _is_counted(names: list[str]) -> bool:
+    """Whether the names run as x1, x2, ..., x10 do, so that a matrix can mean no other order."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
+    return padded == sorted(padded)

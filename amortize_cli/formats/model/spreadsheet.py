@@ -1,0 +1,131 @@
+"""A table of objectives as CSV, the way spreadsheets and data frames save it."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from amortize_cli.errors import InputError
+from amortize_cli.formats.model.columns import Layout, TableOptions, VariableIndex, match_columns
+from amortize_cli.formats.model.reader import Model
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 50
+_DECORATION = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\u202f": " "})
+# For each decimal mark, a number with it and perhaps with separators between thousands.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(([1-9]\d{{0,2}}([{other}' ]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+class CsvObjectives:
+    """Yields each row's place, its id if the table has ids, and its numbers in `layout` order."""
+
+    narrow = False
+    whole_ids = False
+
+    def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
+        self.path = path
+        self.delimiter, self.header_line, self.header = self._find_header(model)
+        first = next((cells[0].strip() for _, cells in self._rows()), "")
+        is_text = not any(number.fullmatch(first) for number in _NUMBERS.values())
+        self.layout: Layout = match_columns(self.header, is_text, model, options, path)
+        self.decimal = options.decimal or self._find_decimal_mark()
+
+    def __iter__(self) -> Iterator[tuple[str, str | None, np.ndarray]]:
+        id_column = self.layout.id_column
+        for line, cells in self._rows():
+            row_id = None if id_column is None else cells[id_column].strip()
+            yield f"{self.path}, line {line}", row_id, self._numbers(cells, line)
+
+    def _lines(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+        try:
+            with self.path.open(encoding="utf-8-sig", newline="") as file:
+                reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+                for cells in reader:
+                    if any(cell.strip() for cell in cells):
+                        yield reader.line_num, cells
+        except UnicodeDecodeError as error:
+            raise InputError(f"{self.path} is not UTF-8 text: save it as CSV UTF-8") from error
+
+    def _find_header(self, model: Model) -> tuple[str, int, list[str]]:
+        """The header is the line that, under some delimiter, names the most variables."""
+        index = VariableIndex(model.names)
+        most, best = 0.0, None
+        for delimiter in _DELIMITERS:
+            # Under a wrong delimiter a whole line is one field, which may be too long.
+            with suppress(csv.Error):
+                for line, cells in itertools.islice(self._lines(delimiter), _TITLE_LINES):
+                    named = len({index.find(cell) for cell in cells} - {None})
+                    clean = not any(mark in cell for cell in cells for mark in ";\t|")
+                    if named and named + clean / 2 > most:
+                        most, best = named + clean / 2, (delimiter, line, cells)
+        if best is None:
+            raise InputError(
+                f"{self.path} has no header with the variables of {model.path}: start it with a "
+                f"line such as {','.join(model.names[:3])}, then write one objective a line"
+            )
+        delimiter, line, header = best
+        while not header[-1].strip():
+            header.pop()
+        return delimiter, line, header
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        width = len(self.header)
+        try:
+            for line, cells in self._lines(self.delimiter):
+                if line <= self.header_line or cells[:width] == self.header:
+                    continue
+                if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+                    raise InputError(
+                        f"{self.path}, line {line}: {len(cells)} cells under a header of {width}: "
+                        "give every line one number for each variable, and remove notes"
+                    )
+                yield line, cells
+        except csv.Error as error:
+            raise InputError(f"{self.path} is not CSV ({error}): check its quotes") from error
+
+    def _find_decimal_mark(self) -> str:
+        """Any number that reads only one way decides for the file; 1,234 alone cannot."""
+        doubt = None
+        for line, cells in self._rows():
+            for column in self.layout.columns:
+                cell = cells[column].translate(_DECORATION).strip()
+                marks = [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
+                if len(marks) == 1:
+                    return marks[0]
+                # Only where semicolons separate cells is a point likely to separate thousands.
+                if marks and ("," in cell or ("." in cell and self.delimiter == ";")):
+                    doubt = doubt or f"line {line}: {cell}"
+        if doubt:
+            raise InputError(
+                f"{self.path}, {doubt} may be a decimal or a thousand: "
+                "name the decimal mark with `--decimal .` or `--decimal ,`"
+            )
+        return "."
+
+    def _numbers(self, cells: list[str], line: int) -> np.ndarray:
+        if self.decimal == ".":
+            with suppress(ValueError):
+                return np.array([float(cells[column]) for column in self.layout.columns])
+        return np.array([self._number(cells, column, line) for column in self.layout.columns])
+
+    def _number(self, cells: list[str], column: int, line: int) -> float:
+        cell = cells[column].translate(_DECORATION).strip()
+        if _NUMBERS[self.decimal].fullmatch(cell) is None:
+            raise InputError(
+                f"{self.path}, line {line}: {self.header[column].strip()} is "
+                f"{repr(cell[:40]) if cell else 'empty'}: write a number such as 1{self.decimal}5"
+            )
+        thousands = "," if self.decimal == "." else "."
+        return float(re.sub(f"[{thousands}' ]", "", cell).replace(",", "."))

@@ -1,0 +1,1 @@
+"""Semantic role labelling: scored candidates in, labelled spans out."""

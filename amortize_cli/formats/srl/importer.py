@@ -1,0 +1,107 @@
+"""Turning scored candidates into a corpus."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from tqdm import tqdm
+
+from amortize_cli.errors import InputError
+from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, write_rows
+from amortize_cli.formats.srl.constraints import FAMILIES, Span, srl_constraints
+from amortize_cli.formats.srl.labels import LabelSet, is_core, is_verb
+from amortize_cli.formats.srl.predicates import Predicate
+from amortize_cli.formats.srl.scores import ScoresTable, errors_at
+
+# The corpus remembers how its scores were read, so that `export` needs no options again.
+METADATA_KEY = b"amortize.srl"
+
+logger = logging.getLogger(__name__)
+
+
+def import_srl(
+    table: ScoresTable, path: Path, softmax: bool = False, families: frozenset[str] = FAMILIES
+) -> int:
+    """Write a program for each predicate of `table`, and return their number."""
+    labels = table.labels
+    if families & {"unique", "legal"} and not any(map(is_core, labels.roles)):
+        logger.warning("no label is a core role such as A0 or ARG0, so any role may repeat")
+    schema = corpus_schema(
+        "names",
+        *(("gold", "gold_missed", "unscored") if table.has_gold else ()),
+        id_type=table.id_type,
+        key_type=pa.string() if table.has_lemmas else None,
+        objective_dtype=table.dtype,
+        constraint_dtype=np.float32,
+    )
+    reading = {
+        "labels": labels.names,
+        "null_label": labels.names[labels.null],
+        "inclusive_ends": table.inclusive_ends,
+    }
+    schema = schema.with_metadata({METADATA_KEY: json.dumps(reading)})
+    return write_rows(path, _programs(table, softmax, families), schema)
+
+
+def span_name(label: str, span: Span) -> str:
+    """Name a variable after its label and the slice of words that it covers."""
+    return f"{label}[{span[0]}:{span[1]}]"
+
+
+def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> Iterator[CorpusRow]:
+    labels = table.labels
+    unscored = [i for i, role in enumerate(labels.roles) if i == labels.null or is_verb(role)]
+    for place, predicate in tqdm(table, total=table.rows, delay=1, leave=False, disable=None):
+        spans = predicate.spans
+        with errors_at(place):
+            row = CorpusRow(
+                constraints=srl_constraints(labels, spans, predicate.legal_roles, families),
+                objective=(_softmax(predicate.scores) if softmax else predicate.scores).ravel(),
+                id=predicate.id,
+                class_key=f"{predicate.lemma or ''}/{len(spans)}",
+                names=pa.concat_arrays([_names(labels, span) for span in spans]) if spans else [],
+            )
+            if table.has_gold:
+                row.gold, row.gold_missed = _gold_variables(predicate, labels)
+                row.unscored = [c * len(labels) + i for c in range(len(spans)) for i in unscored]
+        yield row
+
+
+@lru_cache(16384)
+def _names(labels: LabelSet, span: Span) -> pa.Array:
+    return pa.array([span_name(label, span) for label in labels.names], pa.string())
+
+
+def _softmax(scores: np.ndarray) -> np.ndarray:
+    """Normalise each candidate's scores. A label that is ruled out stays so."""
+    top = scores.max(axis=1, keepdims=True)
+    if top.min(initial=0) == -np.inf:
+        raise InputError(f"every score of candidate {top.argmin()} is -inf: leave it out")
+    weights = np.exp(scores - top)
+    weights /= weights.sum(axis=1, keepdims=True)
+    weights[scores == -np.inf] = -np.inf
+    return weights
+
+
+def _gold_variables(predicate: Predicate, labels: LabelSet) -> tuple[list[int], int]:
+    """Return the reference answer, and how many of its arguments no variable covers."""
+    if predicate.gold is None:
+        raise InputError(
+            "other rows have gold arguments but this one has none, which would distort F1: "
+            "give it a list (empty if it has no arguments), or import it from another file"
+        )
+    wanted = [
+        labels.index.get(predicate.gold[span], labels.null)
+        if span in predicate.gold
+        else labels.null
+        for span in predicate.spans
+    ]
+    covered = sum(label != labels.null for label in wanted)
+    variables = [candidate * len(labels) + label for candidate, label in enumerate(wanted)]
+    return variables, len(predicate.gold) - covered

@@ -1,0 +1,87 @@
+"""What each label of a model means, however it is spelled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from amortize_cli.errors import InputError
+
+NULL_SPELLINGS = ("O", "NULL", "NONE", "NIL", "_", "-", "*", "")
+_VERB_ROLES = ("V", "C-V")
+_PROPBANK = re.compile(r"((?:[RC]-)*)(?:A(?:RG)?((?:\d|A)(?:-\w+)?|M(?:-\w+)?)|V)", re.IGNORECASE)
+_CORE = re.compile(r"ARG[\dA]")
+
+
+@lru_cache(4096)
+def respell(label: str, stem: str = "ARG") -> str:
+    """Spell a PropBank label with `stem`, `A` or `ARG`. Any other label stays as it is."""
+    match = _PROPBANK.fullmatch(label.strip())
+    if match is None:
+        return label.strip()
+    return (match[1] + (stem + match[2] if match[2] else "V")).upper()
+
+
+def is_core(role: str) -> bool:
+    return _CORE.fullmatch(role) is not None
+
+
+def is_verb(role: str) -> bool:
+    """The verb is given, so no scorer counts it as an argument."""
+    return role in _VERB_ROLES
+
+
+class LabelSet:
+    """A model's labels, in the order of its scores.
+
+    `names` are as the model spells them, `roles` the same in the `ARG0` spelling, and `null` is
+    the index of the label that means "not an argument".
+    """
+
+    def __init__(self, names: Iterable[str], null_label: str | None = None) -> None:
+        self.names = tuple(name.strip() for name in names)
+        self.roles = tuple(map(respell, self.names))
+        self.index = {role: index for index, role in enumerate(self.roles)}
+        for index, role in enumerate(self.roles):
+            if self.index[role] != index:
+                twin = self.names[self.index[role]]
+                raise InputError(f"labels {self.names[index]} and {twin} are one role: keep one")
+            if role[:2] in ("B-", "I-"):
+                raise InputError(f"label {role} tags a word: give scores for whole spans instead")
+        self.null = self._find_null(null_label)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def stem(self) -> str:
+        """`A` if the model writes `A0`, else `ARG`."""
+        short = any(name.upper() == respell(name, "A") != respell(name) for name in self.names)
+        return "A" if short else "ARG"
+
+    def _find_null(self, null_label: str | None) -> int:
+        listed = ", ".join(self.names)
+        if null_label is not None:
+            if respell(null_label) not in self.index:
+                raise InputError(f"--null-label {null_label} is not among the labels {listed}")
+            return self.index[respell(null_label)]
+        found = [i for i, name in enumerate(self.names) if name.upper() in NULL_SPELLINGS]
+        if len(found) != 1:
+            raise InputError(
+                f"cannot tell which of the labels {listed} means 'not an argument': "
+                "give it a score and name it with --null-label"
+            )
+        return found[0]
+
+
+def parse_labels(option: str) -> Sequence[str]:
+    """Read `--labels`: a list with commas, or a file with one label a line or a JSON list."""
+    try:
+        text = option if "," in option else Path(option).read_text("utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            f"--labels {option} is neither a list such as A0,A1,O nor a readable UTF-8 file"
+        ) from error
+    return re.findall(r'[^\s,"\[\]]+', text)
