@@ -35,7 +35,7 @@ class NpyObjectives:
                 "save a matrix of numbers with one objective a row"
             )
         header = unnamed_header(self.matrix.shape[1], model, options, path)
-        self.layout = match_columns(header, False, model, options, path)
+        self.layout = match_columns(header, (), model, options, path)
         self.narrow = self.matrix.dtype == np.float32
 
     def __iter__(self) -> Iterator[tuple[str, None, np.ndarray]]:
@@ -62,7 +62,8 @@ class ParquetObjectives:
             types = [first[name].type for name in ids]
             types += [first["objective"].type.value_type] * self.list_width
             header = [*ids, *unnamed_header(self.list_width, model, options, path)]
-        self.layout = match_columns(header, not _is_numeric(types[0]), model, options, path)
+        text_columns = {column for column, kind in enumerate(types) if not _is_numeric(kind)}
+        self.layout = match_columns(header, text_columns, model, options, path)
         self.header = header
         for column in self.layout.columns:
             if not _is_numeric(types[column]):

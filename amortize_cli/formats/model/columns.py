@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,8 @@ import numpy as np
 from amortize_cli.errors import InputError
 from amortize_cli.formats.model.reader import Model
 
-_ID_NAMES = ("id", "", "__index_level_0__", "unnamed: 0")
+_PANDAS_INDEX = "__index_level_0__"
+_ID_NAMES = ("id", "", _PANDAS_INDEX, "unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -53,24 +55,34 @@ class VariableIndex:
 
 
 def match_columns(
-    header: Sequence[str], first_is_text: bool, model: Model, options: TableOptions, path: Path
+    header: Sequence[str],
+    text_columns: Collection[int],
+    model: Model,
+    options: TableOptions,
+    path: Path,
 ) -> Layout:
-    """Account for every column and every variable, or say which one is left over."""
+    """Account for every column and every variable, or say which one is left over.
+
+    `text_columns` hold no numbers: one left of the variables gives the ids, the others are notes.
+    """
     index = VariableIndex(model.names)
     found = [index.find(heading) for heading in header]
     headings = [heading.strip().casefold() for heading in header]
-    spare = [c for c, heading in enumerate(headings) if found[c] is None and heading in _ID_NAMES]
-    id_column = None
-    if options.id_column is not None:
-        if options.id_column.strip().casefold() not in headings:
-            raise InputError(f"{path} has no column {options.id_column}: correct --id-column")
+    spare = [
+        column
+        for column, heading in enumerate(headings)
+        if found[column] is None and (heading in _ID_NAMES or column in text_columns)
+    ]
+    if options.id_column is None:
+        leading = list(itertools.takewhile(spare.__contains__, range(len(header))))
+        choices = [column for column in spare if headings[column] == "id"]
+        choices += [column for column in leading if headings[column]] + leading
+        choices += [column for column in spare if headings[column] == _PANDAS_INDEX]
+        id_column = choices[0] if choices else None
+    elif options.id_column.strip().casefold() in headings:
         id_column = headings.index(options.id_column.strip().casefold())
-    elif named_id := [column for column in spare if headings[column] == "id"]:
-        id_column = named_id[0]
-    elif header and found[0] is None and first_is_text:
-        id_column = 0
-    elif spare:
-        id_column = spare[0]
+    else:
+        raise InputError(f"{path} has no column {options.id_column}: correct --id-column")
     matched: dict[int, int] = {}
     for column, variable in enumerate(found):
         if column == id_column or column in spare:

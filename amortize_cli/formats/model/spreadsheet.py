@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from amortize_cli.errors import InputError
-from amortize_cli.formats.model.columns import Layout, TableOptions, VariableIndex, match_columns
+from amortize_cli.formats.model.columns import TableOptions, VariableIndex, match_columns
 from amortize_cli.formats.model.reader import Model
 
 _DELIMITERS = ",;\t|"
@@ -26,6 +27,15 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+logger = logging.getLogger(__name__)
+
+
+def _readings(cell: str) -> list[str]:
+    """Return the decimal marks under which `cell` is a number."""
+    cell = cell.translate(_DECORATION).strip()
+    return [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
 
 
 class CsvObjectives:
@@ -37,16 +47,20 @@ class CsvObjectives:
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
         self.path = path
         self.delimiter, self.header_line, self.header = self._find_header(model)
-        first = next((cells[0].strip() for _, cells in self._rows()), "")
-        is_text = not any(number.fullmatch(first) for number in _NUMBERS.values())
-        self.layout: Layout = match_columns(self.header, is_text, model, options, path)
+        self.layout = match_columns(self.header, self._text_columns(), model, options, path)
         self.decimal = options.decimal or self._find_decimal_mark()
 
     def __iter__(self) -> Iterator[tuple[str, str | None, np.ndarray]]:
         id_column = self.layout.id_column
-        for line, cells in self._rows():
-            row_id = None if id_column is None else cells[id_column].strip()
-            yield f"{self.path}, line {line}", row_id, self._numbers(cells, line)
+        sums = np.zeros(len(self.layout.columns))
+        for row, (line, cells) in enumerate(self._rows()):
+            place, numbers = f"{self.path}, line {line}", self._numbers(cells, line)
+            row_id = None if id_column is None else cells[id_column].strip() or str(row)
+            if str(row_id).lower() in _TOTALS and row and np.allclose(numbers, sums, rtol=1e-3):
+                logger.warning("%s is the total of the lines above, so it is left out", place)
+                continue
+            yield place, row_id, numbers
+            sums += numbers
 
     def _lines(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         try:
@@ -95,17 +109,24 @@ class CsvObjectives:
         except csv.Error as error:
             raise InputError(f"{self.path} is not CSV ({error}): check its quotes") from error
 
+    def _text_columns(self) -> set[int]:
+        columns = set(range(len(self.header)))
+        for _, cells in self._rows():
+            columns = {column for column in columns if not _readings(cells[column])}
+        return columns
+
     def _find_decimal_mark(self) -> str:
         """Any number that reads only one way decides for the file; 1,234 alone cannot."""
         doubt = None
         for line, cells in self._rows():
             for column in self.layout.columns:
-                cell = cells[column].translate(_DECORATION).strip()
-                marks = [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
+                if "." not in cells[column] and "," not in cells[column]:
+                    continue
+                cell, marks = cells[column].strip(), _readings(cells[column])
                 if len(marks) == 1:
                     return marks[0]
-                # Only where semicolons separate cells is a point likely to separate thousands.
-                if marks and ("," in cell or ("." in cell and self.delimiter == ";")):
+                # Where points separate thousands, commas do not separate cells.
+                if marks and ("," in cell or self.delimiter != ","):
                     doubt = doubt or f"line {line}: {cell}"
         if doubt:
             raise InputError(

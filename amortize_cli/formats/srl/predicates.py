@@ -187,9 +187,10 @@ def _score_matrix(scores: Sequence[Any], spans: list[Span], labels: LabelSet) ->
     matrix = matrix.reshape(shape)
     if (variable := objective_fault(matrix, "max")) is not None:
         candidate, label = divmod(variable, len(labels))
+        value = "null or NaN" if np.isnan(matrix[candidate, label]) else "inf"
         raise InputError(
-            f"the score of candidate {candidate} for {labels.names[label]} is "
-            f"{matrix[candidate, label]}: use a finite number, or -Infinity to rule a label out"
+            f"the score of candidate {candidate} for {labels.names[label]} is {value}: "
+            "use a finite number, or -Infinity to rule a label out"
         )
     return matrix
 
@@ -198,7 +199,7 @@ def _keyed_scores(scores: Any, labels: LabelSet) -> list[Any]:
     """A label without a score is ruled out for this candidate."""
     if not isinstance(scores, dict):
         raise InputError("some scores are keyed by label and some are not: key them all")
-    given = {respell(key): score for key, score in scores.items() if score is not None}
+    given = {respell(key): score for key, score in scores.items()}
     if unknown := given.keys() - labels.index.keys():
         raise InputError(f"label {min(unknown)} has a score but is not in the list of labels")
     if labels.roles[labels.null] not in given:

@@ -83,7 +83,15 @@ def _cells(column: pa.Array) -> list[Any]:
     if is_list and pa.types.is_floating(column.type.value_type) and not column.null_count:
         values = column.values.to_numpy(zero_copy_only=False)
         return np.split(values, column.offsets.to_numpy())[1:-1]
-    return column.to_pylist(maps_as_pydicts="strict")
+    cells = column.to_pylist(maps_as_pydicts="strict")
+    return _without_nulls(cells) if "struct" in str(column.type) else cells
+
+
+def _without_nulls(value: Any) -> Any:
+    """A struct has every field in every row, so a null there stands for an absent key."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:

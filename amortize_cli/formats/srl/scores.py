@@ -107,8 +107,7 @@ class ScoresTable:
                 f"{self.path} has no scores: add `candidates`, or `starts`, `ends` and `scores`"
             )
         # Sorted, so that files with the same labels share their classes in the cache.
-        spellings = {respell(key): key for key in sorted(keys)}
-        return listed or [spellings[role] for role in sorted(spellings)]
+        return listed or sorted({respell(key): key for key in sorted(keys)}.values())
 
 
 def _label_list(value: Any) -> list[str]:
