@@ -1,0 +1,1 @@
+"""Multi-label classification: an example has any subset of the labels."""

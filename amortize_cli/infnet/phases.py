@@ -1,0 +1,92 @@
+"""The phases that train a local network, an inference network and an energy, for either task."""
+
+from __future__ import annotations
+
+from torch import Tensor, nn, no_grad
+
+from amortize_cli.infnet.batches import Batch
+from amortize_cli.infnet.epochs import Optimiser, Trainer
+from amortize_cli.infnet.model import Model
+from amortize_cli.infnet.objectives import HINGES, Stabilisers
+from amortize_cli.infnet.settings import StabilisedPhase
+
+
+def train_local(model: Model, trainer: Trainer) -> None:
+    """Train the local network on cross-entropy. It is the baseline, and where the rest start."""
+    phase = model.settings.local
+    optimiser = Optimiser.of(model.local, phase)
+
+    def step(batch: Batch) -> float:
+        logits = model.local.train()(batch)
+        return optimiser.lower(model.space.cross_entropy(logits, batch.labels(), batch.mask).mean())
+
+    trainer.run("local", phase, model.local, step, lambda dev: model.calibrate(dev, "local"))
+
+
+def train_jointly(model: Model, trainer: Trainer) -> None:
+    """Alternate steps: the energy lowers the hinge, and the inference network raises it."""
+    energy, network, space, settings = model.energy, model.network, model.space, model.settings
+    network.load_state_dict(model.local.state_dict())
+    energy.unary.load_state_dict(model.local.state_dict())
+    energy.unary.encoder.requires_grad_(False)
+    energy_optimiser = Optimiser(energy, settings.energy.learning_rate, settings.energy.l2)
+    network_optimiser = Optimiser.of(network, settings.infnet)
+    stabilisers = Stabilisers(network, space, settings.infnet)
+
+    def hinge(scores: Tensor, output: Tensor, batch: Batch) -> Tensor:
+        gold, mask = batch.labels(), batch.mask
+        gap = energy(scores, gold, mask) - energy(scores, output, mask)
+        return HINGES[settings.energy.hinge](space.cost(output, gold, mask), gap).mean()
+
+    def step(batch: Batch) -> float:
+        # The frozen encoder keeps its dropout: without it the features fit the training data
+        # so well that the energy has no mistakes to learn from.
+        features = energy.train().unary.encoder(batch)
+        logits = network.train()(batch)
+        output = space.relax(logits)
+        loss = energy_optimiser.lower(hinge(energy.unary.output(features), output.detach(), batch))
+        # The network has not moved, so its one forward pass serves both steps.
+        with no_grad():
+            scores = energy.unary.output(features)
+        network_optimiser.lower(stabilisers(logits, output, batch) - hinge(scores, output, batch))
+        return loss
+
+    players = nn.ModuleList([energy, network])
+    trainer.run(
+        "infnet", settings.infnet, players, step, lambda dev: model.calibrate(dev, "network")
+    )
+
+
+def lower_energy(
+    model: Model, trainer: Trainer, name: str, phase: StabilisedPhase, retuning: bool
+) -> None:
+    """Train the inference network to minimise the energy, which stays fixed.
+
+    Retuning adjusts a finished network, so it runs without dropout and may keep its start.
+    """
+    energy, network = model.energy, model.network
+    optimiser = Optimiser.of(network, phase)
+    stabilisers = Stabilisers(network, model.space, phase)
+
+    def step(batch: Batch) -> float:
+        _prepare(energy, dropout=False)
+        _prepare(network, dropout=not retuning)
+        with no_grad():
+            scores = energy.unary(batch)
+        logits = network(batch)
+        output = model.space.relax(logits)
+        loss = energy(scores, output, batch.mask).mean()
+        return optimiser.lower(loss + stabilisers(logits, output, batch))
+
+    trainer.run(name, phase, network, step, lambda dev: model.calibrate(dev, "network"), retuning)
+
+
+def retune_network(model: Model, trainer: Trainer) -> None:
+    """Lower the energy on the trainer's inputs. Labels play no part in the loss."""
+    lower_energy(model, trainer, "retune", model.settings.retune.as_phase(), retuning=True)
+
+
+def _prepare(module: nn.Module, dropout: bool) -> None:
+    """Enter training mode, which cuDNN's LSTM needs for gradients, with or without dropout."""
+    for part in module.modules():
+        part.training = dropout or not isinstance(part, nn.Dropout)

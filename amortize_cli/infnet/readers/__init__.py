@@ -1,0 +1,1 @@
+"""Readers of the files that users bring: ARFF, CoNLL columns, word vectors and clusters."""

@@ -1,0 +1,126 @@
+"""Sentences from CoNLL columns, or from plain text with one sentence on each line."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from amortize_cli.errors import InputError
+from amortize_cli.infnet.readers.text import line_error, numbered_lines, split_fields
+from amortize_cli.infnet.settings import Columns
+
+# CoNLL-U gives multiword tokens and empty nodes such ids; their words have lines of their own.
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_HEADINGS = {"token", "word", "form", "tag", "pos", "label", "ner", "chunk"}
+
+_Block = list[tuple[int, list[str]]]
+
+
+@dataclass(frozen=True)
+class Sentence:
+    tokens: list[str]
+    tags: list[str] | None = None
+
+
+def read_tagged(path: Path, columns: Columns) -> list[Sentence]:
+    """Read one token and its tag from each line; empty lines end sentences."""
+    blocks = _blocks(path, columns)
+    width = _common_width(path, blocks, "give every token the same columns")
+    tag = columns.tag - 1 if columns.tag > 0 else width + columns.tag
+    if not 0 <= tag < width or tag == columns.token - 1:
+        raise line_error(
+            path,
+            blocks[0][0][0],
+            f"no tag among its {width} column(s): write a token, a tab and a tag on each line, "
+            "or correct columns.tag in the settings",
+        )
+    return [
+        Sentence(tokens, [fields[tag] for _, fields in block])
+        for tokens, block in zip(_tokens(path, blocks, columns), blocks, strict=True)
+    ]
+
+
+def read_untagged(
+    path: Path, columns: Columns, layout: str = "auto", tags: Collection[str] = ()
+) -> list[Sentence]:
+    """Read tokens alone. Knowing the `tags` helps `layout` ``auto`` to recognise columns."""
+    blocks = _blocks(path, columns)
+    if layout == "lines" or (layout == "auto" and not _has_columns(path, blocks, tags)):
+        return [Sentence(line.split()) for _, line in numbered_lines(path) if line.split()]
+    _common_width(path, blocks, "give every token the same columns, or pass --layout lines")
+    return [Sentence(tokens) for tokens in _tokens(path, blocks, columns)]
+
+
+def _blocks(path: Path, columns: Columns) -> list[_Block]:
+    """Return the numbered fields of each sentence's token lines."""
+    lines = list(numbered_lines(path))
+    tabbed = 2 * sum("\t" in line for _, line in lines) > sum(bool(line) for _, line in lines)
+    blocks: list[_Block] = [[]]
+    for number, line in lines:
+        fields = split_fields(line)
+        if not fields or fields[0] == "-DOCSTART-":
+            blocks.append([])
+            continue
+        # `#` is also a token and a tag, so a comment is known by its place and its lack of tabs.
+        untabbed_hash = line.startswith("# ") and "\t" not in line
+        comment = untabbed_hash and not blocks[-1] and (tabbed or " = " in line)
+        heading = number == 1 and len(fields) > 1 and _HEADINGS.issuperset(line.lower().split())
+        if not (comment or heading or (columns.token > 1 and _NOT_A_WORD.fullmatch(fields[0]))):
+            blocks[-1].append((number, fields))
+    if not any(blocks):
+        raise InputError(f"{path} has no sentences: write one token on each line")
+    return [block for block in blocks if block]
+
+
+def _commonest_width(blocks: list[_Block]) -> tuple[int, int]:
+    return Counter(len(fields) for block in blocks for _, fields in block).most_common(1)[0]
+
+
+def _common_width(path: Path, blocks: list[_Block], remedy: str) -> int:
+    width, _ = _commonest_width(blocks)
+    for block in blocks:
+        for number, fields in block:
+            if len(fields) != width:
+                problem = f"{len(fields)} column(s) where most lines have {width}"
+                raise line_error(path, number, f"{problem}: {remedy}")
+    return width
+
+
+def _tokens(path: Path, blocks: list[_Block], columns: Columns) -> list[list[str]]:
+    number, fields = blocks[0][0]
+    if columns.token > max(len(fields), 1) > 1:
+        raise line_error(path, number, f"no column {columns.token}: correct columns.token")
+    column = min(columns.token, len(fields)) - 1
+    sentences = [[fields[column] for _, fields in block] for block in blocks]
+    numbered = all(tokens[0] in ("0", "1", "1-2") for tokens in sentences)
+    if numbered and len(fields) > 2 and column == 0:
+        raise line_error(
+            path,
+            number,
+            "the first column numbers the tokens: set columns.token and columns.tag "
+            "(2 and 4 for CoNLL-U)",
+        )
+    return sentences
+
+
+def _has_columns(path: Path, blocks: list[_Block], tags: Collection[str]) -> bool:
+    rows = [fields for block in blocks for _, fields in block]
+    width, count = _commonest_width(blocks)
+    if count < 0.8 * len(rows):
+        return False
+    if width == 1 or any("\t" in line for _, line in numbered_lines(path)):
+        return True
+    # Lines of text often end in punctuation that is also a tag, but always in the same few marks.
+    for column in range(1, width):
+        cells = [fields[column] for fields in rows if len(fields) == width]
+        if 2 * sum(cell in tags and any(map(str.isalnum, cell)) for cell in cells) > count:
+            return True
+    if len(blocks) in (1, len(rows)):
+        return False
+    raise InputError(
+        f"{path} has {width} words on nearly every line, so it could be columns or sentences: "
+        "pass --layout columns or --layout lines"
+    )

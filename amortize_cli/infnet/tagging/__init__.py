@@ -1,0 +1,1 @@
+"""Sequence labelling: each token of a sentence has one tag."""

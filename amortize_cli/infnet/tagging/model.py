@@ -1,0 +1,116 @@
+"""A sequence tagger."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from amortize_cli.infnet.batches import Batch, LocalNetwork
+from amortize_cli.infnet.model import INFERENCES_OF, Model
+from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
+from amortize_cli.infnet.settings import Settings
+from amortize_cli.infnet.spaces import TagSimplices
+from amortize_cli.infnet.tagging.chain import ChainEnergy
+from amortize_cli.infnet.tagging.data import Text
+from amortize_cli.infnet.tagging.encoder import BiLSTM
+from amortize_cli.infnet.tagging.features import Vocabulary
+from amortize_cli.infnet.tagging.language_model import TagLanguageModel
+from amortize_cli.infnet.tagging.scores import tag_scores
+
+
+class Tagger(Model):
+    space = TagSimplices()
+    metric = "accuracy"
+    inference_batch_size = 128
+    energy: ChainEnergy
+
+    def __init__(
+        self, settings: Settings, tags: list[str], vocabulary: Vocabulary, vectors: np.ndarray
+    ) -> None:
+        super().__init__(settings)
+        self.tags, self.vocabulary, self.vectors = tags, vocabulary, vectors
+        self.initialise()
+
+    @property
+    def inferences(self) -> tuple[str, ...]:
+        if self.settings.tag_lm.weight:
+            return super().inferences
+        return INFERENCES_OF[self.settings.method]
+
+    def new_network(self) -> LocalNetwork:
+        shape = self.settings.network
+        encoder = BiLSTM(len(self.vocabulary.features), self.vectors.shape[1], shape)
+        return LocalNetwork(encoder, 2 * shape.hidden, len(self.tags))
+
+    def new_energy(self) -> ChainEnergy:
+        settings = self.settings.tag_lm
+        tag_lm = TagLanguageModel(len(self.tags), settings) if settings.weight else None
+        return ChainEnergy(self.new_network(), tag_lm, settings.weight)
+
+    def encode(self, sentences: list[Sentence]) -> Text:
+        return Text.of(sentences, self.vocabulary, self.vectors, self.tags)
+
+    def read_labelled(self, paths: Sequence[Path]) -> Text:
+        columns = self.settings.columns
+        return self.encode([each for path in paths for each in read_tagged(path, columns)])
+
+    def read_unlabelled(self, paths: Sequence[Path], layout: str = "auto") -> Text:
+        files = [read_untagged(path, self.settings.columns, layout, self.tags) for path in paths]
+        return self.encode([sentence for file in files for sentence in file])
+
+    def infer(self, batch: Batch, inference: str) -> Tensor:
+        if inference != "viterbi":
+            return super().infer(batch, inference)
+        return torch.eye(len(self.tags), device=self.device)[self._best_tags(batch, inference)]
+
+    @torch.no_grad()
+    def decode(self, examples: Text, inference: str | None = None) -> list[np.ndarray]:
+        """Return the indices of each sentence's tags."""
+        inference = self.eval().chosen(inference)
+        decoded: dict[int, np.ndarray] = {}
+        for batch in examples.without_tags().batches(self.inference_batch_size, self.device):
+            best = self._best_tags(batch, inference).cpu().numpy()
+            decoded.update(zip(batch.rows.tolist(), best, strict=True))
+        return [decoded[row][: len(types)] for row, types in enumerate(examples.types)]
+
+    def _best_tags(self, batch: Batch, inference: str) -> Tensor:
+        if inference == "viterbi":
+            return self.energy.viterbi(self.energy.unary(batch), batch.mask)
+        if inference == "descent":
+            return self.infer(batch, inference).argmax(-1)
+        return (self.local if inference == "local" else self.network)(batch).argmax(-1)
+
+    def predict(self, examples: Text, inference: str | None = None) -> list[list[str]]:
+        return [[self.tags[tag] for tag in tags] for tags in self.decode(examples, inference)]
+
+    def evaluate(self, examples: Text, inference: str | None = None) -> dict[str, float]:
+        gold = [sentence.tags or [] for sentence in examples.sentences]
+        return tag_scores(self.predict(examples, inference), gold)
+
+    def rendered(self, examples: Text, predictions: list[list[str]]) -> Iterator[str]:
+        for sentence, tags in zip(examples.sentences, predictions, strict=True):
+            yield from map("\t".join, zip(sentence.tokens, tags, strict=True))
+            yield ""
+
+    def description(self) -> dict[str, Any]:
+        names = [entry.name for entry in fields(self.vocabulary)]
+        vocabulary = {name: getattr(self.vocabulary, name) for name in names}
+        return {"tags": self.tags, "vocabulary": vocabulary}
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {**super().tensors(), "vectors": torch.from_numpy(self.vectors)}
+
+    @classmethod
+    def restore(
+        cls, settings: Settings, description: dict[str, Any], tensors: dict[str, Tensor]
+    ) -> Self:
+        vocabulary = Vocabulary(**description["vocabulary"])
+        model = cls(settings, description["tags"], vocabulary, tensors["vectors"].numpy())
+        model.load_state_dict({name: each for name, each in tensors.items() if name != "vectors"})
+        return model

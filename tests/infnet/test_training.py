@@ -1,0 +1,142 @@
+"""Whole trainings on synthetic data."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+
+from amortize_cli.infnet.epochs import Trainer
+from amortize_cli.infnet.phases import train_jointly
+from amortize_cli.infnet.readers.conll import Sentence
+from amortize_cli.infnet.settings import HINGES, read_settings
+from amortize_cli.infnet.tagging.features import listed_form
+from amortize_cli.infnet.training import Sources, retune, train
+
+
+def classifier(data, *overrides):
+    settings = read_settings(data / "classifier.toml", overrides)
+    model = train(settings, Sources([data / "colours-train.arff"]))
+    return model, model.read_labelled([data / "colours-test.arff"])
+
+
+def tagger(data, *overrides, **sources):
+    settings = read_settings(data / "tagger.toml", overrides)
+    model = train(settings, Sources([data / "train.conll"], **sources))
+    return model, model.read_labelled([data / "test.conll"])
+
+
+def same_weights(one, other):
+    pairs = zip(one.state_dict().values(), other.state_dict().values(), strict=True)
+    return all(torch.equal(*pair) for pair in pairs)
+
+
+@pytest.mark.parametrize("hinge", HINGES)
+@pytest.mark.parametrize("build", [classifier, tagger])
+def test_every_hinge_trains_both_players(data, build, hinge):
+    model, test = build(data, f"energy.hinge={hinge}")
+    for inference in model.inferences:
+        assert model.evaluate(test, inference)[model.metric] > 90, inference
+    assert not same_weights(model.network, model.local)
+    assert not same_weights(model.energy.unary.output, model.local.output)
+    assert same_weights(model.energy.unary.encoder, model.local.encoder)
+
+
+@pytest.mark.parametrize(("still", "direction"), [("infnet", -1), ("energy", 1)])
+def test_the_energy_lowers_the_hinge_and_the_network_raises_it(data, still, direction):
+    overrides = ["infnet.cross_entropy=0", "energy.hinge=margin-rescaled", "network.dropout=0"]
+    model, test = classifier(data, *overrides, f"{still}.learning_rate=0", "infnet.epochs=5")
+    messages = []
+    rng = np.random.default_rng(0)
+    train_jointly(
+        model, Trainer(test.subset(np.arange(32)), None, model.device, rng, messages.append)
+    )
+    hinges = [float(message.split()[-1]) for message in messages]
+    assert np.sign(hinges[-1] - hinges[0]) == direction
+
+
+def test_a_network_stands_in_for_viterbi_and_leaves_the_crf_alone(data):
+    model, test = tagger(data, "method=crf-infnet", "infnet.epochs=1")
+    longer, _ = tagger(data, "method=crf-infnet", "infnet.epochs=3")
+    assert same_weights(model.energy, longer.energy)
+    assert model.evaluate(test, "viterbi")["accuracy"] > 90
+    assert model.evaluate(test, "network")["accuracy"] > 90
+    assert model.mean_energy(test, "viterbi") <= model.mean_energy(test, "network")
+    assert model.mean_energy(test, "network") < model.mean_energy(test, "local")
+
+
+def test_the_tag_language_model_learns_the_order_and_reads_unlabelled_text(data):
+    model, test = tagger(data, "tag_lm.weight=0.2")
+    with_text, _ = tagger(data, "tag_lm.weight=0.2", unlabelled=[data / "test.txt"])
+    assert not same_weights(model.energy.tag_lm, with_text.energy.tag_lm)
+    assert "viterbi" not in model.inferences
+    assert with_text.evaluate(test)["accuracy"] > 90
+    orders = [Sentence(["w"] * 3, tags.split()) for tags in ("DET NOUN VERB", "VERB NOUN DET")]
+    (batch,) = model.encode(orders).batches(2, model.device)
+    grammatical, backwards = model.energy.tag_lm(batch.gold, batch.mask)
+    assert grammatical + 3 < backwards
+
+
+@pytest.mark.parametrize("build", [classifier, tagger])
+def test_retuning_lowers_the_energy_and_changes_only_the_new_network(data, build):
+    model, test = build(data)
+    before = copy.deepcopy(model)
+    retuned = retune(model, test)
+    assert retuned.mean_energy(test) < model.mean_energy(test)
+    assert same_weights(model, before) and same_weights(retuned.energy, model.energy)
+    name = "test.txt" if build is tagger else "colours-test.arff"
+    assert same_weights(retuned, retune(model, model.read_unlabelled([data / name])))
+
+
+@pytest.mark.parametrize("build", [classifier, tagger])
+def test_the_seed_decides_the_model(data, build):
+    first, again, other = (build(data, "local.epochs=1", f"seed={seed}")[0] for seed in (1, 1, 2))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+def test_a_refit_repeats_the_chosen_epochs_and_keeps_the_thresholds(data):
+    first, test = classifier(data)
+    model, _ = classifier(data, "refit=true")
+    for name, phase in model.history["phases"].items():
+        assert model.history["refit"][name]["epochs"] == phase["epochs"]
+    assert model.decisions == first.decisions and not same_weights(model, first)
+    assert model.evaluate(test)["f1"] > 90
+
+
+def test_padding_does_not_reach_a_sentence(data):
+    model, test = tagger(data, "method=local", "network.layers=2", embeddings=data / "vectors.txt")
+    ((batch, together),) = model.outputs(test, "local")
+    for row, padded in zip(batch.rows, together, strict=True):
+        ((_, alone),) = model.outputs(test.subset([row]), "local")
+        assert torch.allclose(alone[0], padded[: alone.shape[1]], atol=1e-5)
+
+
+@pytest.mark.parametrize("option", ["clusters", "embeddings"])
+def test_a_lexicon_tags_words_that_training_never_saw(data, write, option):
+    """The words are single characters, so their spelling says nothing about new ones."""
+    kinds = {chr(0x4E00 + index): index % 2 for index in range(100)}
+    line = "{kind}\t{word}\n" if option == "clusters" else "{word} {kind} 1\n"
+    lexicon = write("".join(line.format(word=word, kind=kind) for word, kind in kinds.items()))
+    tagged = [f"{word}\tT{kind}\n\n" for word, kind in kinds.items()]
+    settings = read_settings(data / "tagger.toml", ["method=local"])
+    sources = Sources([write("".join(tagged[:80]), "seen.conll")], **{option: lexicon})
+    model = train(settings, sources)
+    unseen = model.read_labelled([write("".join(tagged[80:]), "unseen.conll")])
+    assert model.evaluate(unseen)["accuracy"] == 100
+
+
+@pytest.mark.parametrize(
+    ("token", "form"),
+    [
+        ("US", "US"),
+        ("Us", "us"),
+        ("@someone", "<@MENTION>"),
+        ("http://www.example.com/a", "<URL-example.com>"),
+        ("cooool", "cool"),
+        ("#cool", "cool"),
+        ("warm", None),
+    ],
+)
+def test_tokens_find_their_form_in_a_word_list(token, form):
+    assert listed_form(token, {"US", "us", "cool", "<@MENTION>", "<URL-example.com>"}) == form
