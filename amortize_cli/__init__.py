@@ -1,3 +1,45 @@
 """Solve streams of similar 0-1 integer programs exactly, almost without calling the solver."""
 
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from amortize_cli.errors import AmortizeError, InputError, SettingsError, SolverError
+
+if TYPE_CHECKING:
+    from amortize_cli.api import Amortizer, Solution, Solutions
+    from amortize_cli.formats.corpus_writer import write_corpus
+    from amortize_cli.program.constraints import Constraints
+    from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
+
 __version__ = "0.1.0"
+__all__ = [
+    "AmortizeError",
+    "Amortizer",
+    "Constraints",
+    "InputError",
+    "Model",
+    "Outcome",
+    "Request",
+    "SettingsError",
+    "Solution",
+    "Solutions",
+    "Solver",
+    "SolverError",
+    "write_corpus",
+]
+
+# Loaded on first use, so that `amortize --help` imports neither NumPy nor a solver.
+_HOMES = {
+    **dict.fromkeys(("Amortizer", "Solution", "Solutions"), "api"),
+    **dict.fromkeys(("Model", "Outcome", "Request", "Solver"), "solvers.protocol"),
+    "Constraints": "program.constraints",
+    "write_corpus": "formats.corpus_writer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

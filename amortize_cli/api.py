@@ -1,0 +1,264 @@
+"""Solving from Python: one objective or a matrix of them, under SciPy's `LinearConstraint`."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amortize_cli.engine.core import Engine
+from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
+from amortize_cli.errors import InputError, SettingsError
+from amortize_cli.limits import MAX_VARIABLES
+from amortize_cli.program.batch import Answers, Batch
+from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.faults import Fault
+from amortize_cli.program.layouts import DENSE_WIDTHS, LayoutMemo
+from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
+from amortize_cli.settings import Settings
+from amortize_cli.solvers.protocol import Solver
+
+if TYPE_CHECKING:
+    from scipy.optimize import LinearConstraint
+
+    ConstraintsLike = LinearConstraint | Sequence[LinearConstraint] | Constraints
+
+Sense = Literal["max", "min"]
+_SIGNS = {"max": 1.0, "min": -1.0}
+
+
+class Solution(NamedTuple):
+    """One answer. The fields mean what the columns of `solutions.parquet` do."""
+
+    status: str
+    active: np.ndarray | None
+    value: float | None
+    bound: float | None
+    source: str
+    variables: int
+
+    @property
+    def x(self) -> np.ndarray | None:
+        """The 0-1 vector."""
+        if self.active is None:
+            return None
+        x = np.zeros(self.variables, np.int8)
+        x[self.active] = 1
+        return x
+
+
+@dataclass(frozen=True)
+class Solutions(Sequence[Solution]):
+    """The answers to a matrix of objectives: a sequence of `Solution`, and whole arrays."""
+
+    _answers: Answers
+    _variables: int
+
+    def __len__(self) -> int:
+        return len(self._answers.status)
+
+    @overload
+    def __getitem__(self, row: int) -> Solution: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[Solution]: ...
+    def __getitem__(self, row: int | slice) -> Solution | list[Solution]:
+        if isinstance(row, slice):
+            return [self[at] for at in range(len(self))[row]]
+        return _solution(self._answers, range(len(self))[row], self._variables)
+
+    def __iter__(self) -> Iterator[Solution]:
+        return (self[row] for row in range(len(self)))
+
+    @cached_property
+    def x(self) -> np.ndarray:
+        """One 0-1 vector a row, all 0 where there is no answer."""
+        x, counts = np.zeros((len(self), self._variables), np.int8), self._answers.active_offsets
+        x[np.repeat(np.arange(len(self)), np.diff(counts)), self._answers.active] = 1
+        return x
+
+    @property
+    def values(self) -> np.ndarray:
+        """NaN where there is no answer."""
+        return self._answers.value
+
+    @property
+    def bounds(self) -> np.ndarray:
+        return self._answers.bound
+
+    @property
+    def statuses(self) -> np.ndarray:
+        return np.array(STATUSES)[self._answers.status]
+
+    @property
+    def sources(self) -> np.ndarray:
+        return np.array(SOURCES)[self._answers.source]
+
+
+class Amortizer:
+    """Solves 0-1 programs, and learns from each one for the next. Use one for each thread.
+
+    Parameters
+    ----------
+    scheme, eps, support, top_k, normalize, time_limit, seed
+        As for `amortize run`. An option that the scheme does not take raises `SettingsError`.
+    cache
+        A folder, which other processes may share. None keeps the cache in memory. What is
+        learned is written by `save`, and on leaving a `with` block.
+    read_only
+        Learn, but write nothing back.
+    solver
+        An integer solver of your own, in place of CP-SAT: see `Solver`.
+    memory
+        MiB for the classes kept in memory.
+    """
+
+    def __init__(
+        self,
+        scheme: str = "auto",
+        *,
+        cache: str | os.PathLike[str] | None = None,
+        read_only: bool = False,
+        solver: Solver | None = None,
+        eps: float | None = None,
+        support: int | None = None,
+        top_k: int | None = None,
+        normalize: bool = False,
+        time_limit: float | None = None,
+        seed: int = 0,
+        memory: int = DEFAULT_MEMORY_MIB,
+    ) -> None:
+        settings = Settings.from_options(
+            scheme=scheme,
+            eps=eps,
+            support=support,
+            top_k=top_k,
+            normalize=normalize,
+            time_limit=time_limit,
+            seed=seed,
+        )
+        folder = None if cache is None else Path(cache).absolute()
+        self._engine = Engine(settings, folder, read_only, solver, memory << 20)
+        self._layouts = LayoutMemo()
+
+    @property
+    def counts(self) -> Counter[str]:
+        """The work so far: `instances`, `solver_calls`, `lp_calls`, `compilations`, `classes`."""
+        return Counter(self._engine.context.counts)
+
+    def prepare(self, constraints: ConstraintsLike) -> Constraints:
+        """Find the class of some constraints once, to spare each later call from hashing them."""
+        if isinstance(constraints, Constraints):
+            return constraints
+        try:
+            return self._layouts.constraints(*_columns(constraints))
+        except Fault as fault:
+            raise InputError(f"constraints: {fault.problem}") from None
+
+    def solve(
+        self, objective: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
+    ) -> Solution:
+        """Optimise `objective @ x` over 0-1 vectors. -inf (+inf for "min") forbids a variable."""
+        vector = _objectives(objective, 1)
+        return _solution(self._answer(vector[None], constraints, sense), 0, len(vector))
+
+    def solve_many(
+        self, objectives: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
+    ) -> Solutions:
+        """Solve for each row of a matrix. Much faster than one `solve` for each."""
+        matrix = _objectives(objectives, 2)
+        return Solutions(self._answer(matrix, constraints, sense), matrix.shape[1])
+
+    def save(self) -> None:
+        self._engine.cache.save()
+
+    def __enter__(self) -> Amortizer:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.save()
+
+    def _answer(self, matrix: np.ndarray, constraints: ConstraintsLike, sense: Sense) -> Answers:
+        if sense not in _SIGNS:
+            raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
+        prepared = self.prepare(constraints)
+        if prepared.variables != matrix.shape[1]:
+            sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
+            raise InputError(f"objective: {sizes}; give one for each")
+        batch = Batch.of_matrix(prepared, matrix, _SIGNS[sense])
+        if batch.faults:
+            row = min(batch.faults)
+            raise InputError(f"objective {row}: {batch.faults[row].problem}")
+        self._engine.answer(batch)
+        self._engine.context.counts["instances"] += len(matrix)
+        return batch.answers()
+
+
+def _solution(answers: Answers, row: int, variables: int) -> Solution:
+    status, source = answers.status.item(row), SOURCES[answers.source.item(row)]
+    if status in (OPTIMAL, FEASIBLE):
+        offsets = answers.active_offsets
+        active = answers.active[offsets.item(row) : offsets.item(row + 1)]
+        value, bound = answers.value.item(row), answers.bound.item(row)
+        return Solution(STATUSES[status], active, value, bound, source, variables)
+    limit = answers.bound.item(row) if status == UNKNOWN else None
+    return Solution(STATUSES[status], None, None, limit, source, variables)
+
+
+def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+        array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"objective: not an array of numbers ({error})") from error
+    if array.ndim != dimensions:
+        raise InputError(
+            f"objective: has the shape {array.shape}; give solve a vector, or solve_many a matrix"
+        )
+    return array
+
+
+def _columns(constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
+    """Spell constraints as a corpus row would. They are hashed anew, as they may have changed."""
+    try:
+        if isinstance(constraints, list | tuple):
+            constraints = _stacked(constraints)
+        matrix, lower, upper = constraints.A, constraints.lb, constraints.ub
+    except (AttributeError, ValueError) as error:
+        expected = "give a scipy.optimize.LinearConstraint, or a list of them with equal widths"
+        raise InputError(f"constraints: {expected} ({error})") from error
+    count, variables = matrix.shape
+    if variables > MAX_VARIABLES:
+        raise InputError(f"constraints: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
+    if isinstance(matrix, np.ndarray):
+        dense = np.ascontiguousarray(matrix).ravel()
+        arrays = {"a_dense": dense, DENSE_WIDTHS: np.full(count, variables)}
+    else:
+        matrix = matrix.tocsr()
+        data = matrix.data if matrix.data.itemsize >= 4 else matrix.data.astype(np.float64)
+        arrays = {"a_indptr": matrix.indptr, "a_indices": matrix.indices, "a_data": data}
+    arrays["lower"], arrays["upper"] = lower, upper
+    return variables, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+
+
+def _stacked(constraints: Sequence[Any]) -> Any:
+    from scipy import sparse
+    from scipy.optimize import LinearConstraint
+
+    blocks = [sparse.csr_array(one.A) for one in constraints]
+    if len({block.dtype for block in blocks}) > 1:
+        # Widening a float32 would change the decimal that it spells.
+        for block in blocks:
+            exact = block.data.dtype.kind != "f"
+            block.data = (block.data if exact else block.data.astype(str)).astype(np.float64)
+    lower, upper = ([getattr(one, side) for one in constraints] for side in ("lb", "ub"))
+    return LinearConstraint(sparse.vstack(blocks), np.concatenate(lower), np.concatenate(upper))

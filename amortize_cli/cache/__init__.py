@@ -1,0 +1,1 @@
+"""What is known of each class, in memory and in Parquet shards."""

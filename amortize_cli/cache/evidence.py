@@ -1,0 +1,148 @@
+"""The solutions of one class, their support, and the objectives that prove them.
+
+A *scope* is the hash of a class key, which narrows reuse to that key, or None for the whole class.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.cache.proofs import Proof, Proofs, narrowed
+from amortize_cli.cache.shard import Record
+from amortize_cli.cache.solutions import Solutions
+from amortize_cli.cache.support import Support, Tally, pack_tallies, unpack_tallies
+
+# A class that holds this many objective coefficients, or proofs, learns no further proofs.
+MAX_COEFFICIENTS = 12_000_000
+MAX_PROOFS = 200_000
+
+
+class _Stored(NamedTuple):
+    """The proofs of a record, sorted by solution."""
+
+    solutions: np.ndarray
+    position: dict[int, int]
+    start: np.ndarray
+    objectives: np.ndarray
+    slack: np.ndarray
+    scale: np.ndarray
+    key: np.ndarray
+
+
+class Evidence:
+    def __init__(self, variables: int, records: list[Record]) -> None:
+        self.variables = variables
+        self.solutions = Solutions(variables)
+        self._stored: list[_Stored] = []
+        self._proofs: dict[tuple[int, int | None, bool], Proofs] = {}
+        self._candidates: dict[int, np.ndarray] = {}
+        self._unsaved: defaultdict[int, list[Proof]] = defaultdict(list)
+        self._nbytes = 2000 + sum(array.nbytes for record in records for array in record.values())
+        tallies = []
+        for record in records:
+            numbers = self.solutions.unpack(record["solution_start"], record["solution_active"])
+            tallies += unpack_tallies(record["tally_span"], record["tally_rows"], numbers)
+            if count := len(record["proof_key"]):
+                width = "objectives64" if len(record["objectives64"]) else "objectives32"
+                position = dict(zip(numbers.tolist(), range(len(numbers)), strict=True))
+                arrays = (record[f"proof_{name}"] for name in ("slack", "scale", "key"))
+                objectives = record[width].reshape(count, variables)
+                stored = _Stored(numbers, position, record["proof_start"], objectives, *arrays)
+                self._stored.append(stored)
+        self.support = Support(tallies)
+        self.proof_count = sum(len(stored.key) for stored in self._stored)
+
+    @property
+    def nbytes(self) -> int:
+        return self._nbytes + self.solutions.nbytes
+
+    @property
+    def full(self) -> bool:
+        count = self.proof_count
+        return count >= MAX_PROOFS or (count > 1 and count * self.variables >= MAX_COEFFICIENTS)
+
+    def best(self, objective: np.ndarray, tolerance: float, scope: int | None) -> list[int]:
+        among = None if scope is None else self._candidates_of(scope)
+        return self.solutions.best(objective, tolerance, among)
+
+    def proofs(self, solution: int, scope: int | None, spare: bool = False) -> Proofs:
+        """Return the proofs that are searched, or the `spare` ones that are only saved."""
+        proofs = self._proofs.get((solution, scope, spare))
+        if proofs is None:
+            parts = [] if spare else self._stored_parts(solution, scope)
+            if len(parts) > 1:
+                parts = [tuple(map(np.concatenate, zip(*parts, strict=True)))]
+            proofs = Proofs(*parts[0][:3]) if parts else Proofs.empty(self.variables)
+            self._proofs[solution, scope, spare] = proofs
+            self._nbytes += proofs.nbytes
+        return proofs
+
+    def stored_proofs(self, solution: int) -> list[Proof]:
+        return [
+            Proof(objective.astype(np.float64), float(slack), float(scale), int(key))
+            for part in self._stored_parts(solution, None)
+            for objective, slack, scale, key in zip(*part, strict=True)
+        ]
+
+    def add(self, solution: int, proof: Proof, scope: int | None, spare: bool = False) -> None:
+        proofs = self.proofs(solution, scope, spare)
+        if scope in self._candidates and not proofs.count:
+            self._candidates[scope] = np.union1d(self._candidates[scope], [solution])
+        self._nbytes -= proofs.nbytes
+        proofs.append(proof)
+        self._unsaved[solution].append(proof._replace(objective=proof.objective.copy()))
+        self._nbytes += proofs.nbytes + proof.objective.nbytes + 250
+        self.proof_count += 1
+
+    def take_unsaved(self, in_use: bool) -> Record | None:
+        """Return what has been learned since the last call, as a record."""
+        unsaved, self._unsaved = self._unsaved, defaultdict(list)
+        self._nbytes -= sum(map(len, unsaved.values())) * (8 * self.variables + 250)
+        tallies = self.support.take_unsaved(in_use)
+        return self.pack(unsaved, tallies) if unsaved or tallies else None
+
+    def pack(self, proofs: dict[int, list[Proof]], tallies: list[Tally]) -> Record:
+        spans, rows = pack_tallies(tallies)
+        numbers = np.array(sorted({*proofs, *rows[:, 0].tolist()}), np.int64)
+        rows[:, 0] = numbers.searchsorted(rows[:, 0])
+        lists = [proofs.get(number, []) for number in numbers.tolist()]
+        flat = [proof for proofs_of_one in lists for proof in proofs_of_one]
+        objectives = narrowed(np.array([proof.objective for proof in flat]).ravel())
+        start, active = self.solutions.pack(numbers)
+        return {
+            "variables": np.array([self.variables]),
+            "solution_start": start,
+            "solution_active": active,
+            "proof_start": np.cumsum([0, *map(len, lists)]),
+            "proof_key": np.array([proof.key for proof in flat], np.int64),
+            "proof_slack": np.array([proof.slack for proof in flat]),
+            "proof_scale": np.array([proof.scale for proof in flat]),
+            "objectives32": objectives if objectives.itemsize == 4 else np.zeros(0, np.float32),
+            "objectives64": objectives if objectives.itemsize == 8 else np.zeros(0),
+            "tally_span": spans,
+            "tally_rows": rows,
+        }
+
+    def _stored_parts(self, solution: int, scope: int | None) -> list[tuple[np.ndarray, ...]]:
+        parts = []
+        for stored in self._stored:
+            if (at := stored.position.get(solution)) is not None:
+                first, stop = stored.start[at], stored.start[at + 1]
+                rows = slice(first, stop)
+                if scope is not None:
+                    rows = first + np.flatnonzero(stored.key[rows] == scope)
+                parts.append(tuple(array[rows] for array in stored[3:]))
+        return parts
+
+    def _candidates_of(self, key: int) -> np.ndarray:
+        if key not in self._candidates:
+            found = [np.zeros(0, np.int64)]
+            for stored in self._stored:
+                owners = stored.start.searchsorted(np.flatnonzero(stored.key == key), "right") - 1
+                found.append(stored.solutions[owners])
+            self._candidates[key] = np.unique(np.concatenate(found))
+            self._nbytes += 300
+        return self._candidates[key]

@@ -1,0 +1,147 @@
+"""The classes in memory: everything that depends on the constraints alone, made once and kept."""
+
+from __future__ import annotations
+
+from collections import OrderedDict, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from amortize_cli.cache.evidence import Evidence
+from amortize_cli.diagram.evaluate import Diagram
+from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.groups import Groups, find_groups
+
+if TYPE_CHECKING:
+    from amortize_cli.cache.shard import Record
+    from amortize_cli.cache.store import Store
+
+# A smaller failure costs less to repeat than to store.
+MIN_STORED_FAILURE = 2e6
+
+
+@dataclass(slots=True)
+class Account:
+    """What one stage has done on one class. Effort is counted, in about nanoseconds."""
+
+    tries: int = 0
+    hits: int = 0
+    effort: float = 0.0
+
+    def charge(self, tries: int, hits: int, effort: float) -> None:
+        self.tries += tries
+        self.hits += hits
+        self.effort += effort
+
+
+@dataclass(slots=True)
+class Compilation:
+    diagram: Diagram | None = None
+    failed_budget: float = 0.0
+    unsaved: bool = False
+
+    @classmethod
+    def from_records(cls, records: list[Record]) -> Compilation:
+        for record in records:
+            if len(record["nodes"]):
+                return cls(Diagram(record["nodes"].reshape(-1, 3).copy()))
+        return cls(None, max((float(record["failed_budget"][0]) for record in records), default=0))
+
+    def to_record(self) -> Record:
+        nodes = self.diagram.nodes.ravel() if self.diagram else np.zeros(0, np.int32)
+        return {"nodes": nodes, "failed_budget": np.array([self.failed_budget])}
+
+
+class KnownClass:
+    def __init__(self, constraints: Constraints, store: Store | None) -> None:
+        self.constraints, self._store = constraints, store
+        self.accounts: defaultdict[str, Account] = defaultdict(Account)
+        self._kept: dict[str, Any] = {}
+        self._kept_bytes = 3 * constraints.nbytes + 50 * constraints.variables
+        self.users = self.counted_bytes = 0
+
+    @cached_property
+    def groups(self) -> Groups:
+        return find_groups(self.constraints)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.constraints.variables, self._read("evidence"))
+
+    @cached_property
+    def compilation(self) -> Compilation:
+        return Compilation.from_records(self._read("diagram"))
+
+    def kept(self, name: str) -> Any:
+        return self._kept.get(name)
+
+    def keep(self, name: str, value: Any, nbytes: int) -> Any:
+        """Hold a stage's own object, such as a solver's model, for as long as the class."""
+        self._kept[name] = value
+        self._kept_bytes += nbytes
+        return value
+
+    @property
+    def nbytes(self) -> int:
+        loaded, size = self.__dict__, self._kept_bytes
+        if "compilation" in loaded and self.compilation.diagram:
+            size += self.compilation.diagram.nodes.nbytes
+        return size + self.evidence.nbytes if "evidence" in loaded else size
+
+    def save(self) -> None:
+        """Hand what is new to the store."""
+        store, loaded, fingerprint = self._store, self.__dict__, self.constraints.fingerprint
+        if store is None or store.read_only:
+            return
+        if "evidence" in loaded and (record := self.evidence.take_unsaved(self.users > 0)):
+            store.add("evidence", fingerprint, record)
+        if "compilation" in loaded and (compilation := self.compilation).unsaved:
+            compilation.unsaved = False
+            if compilation.diagram or compilation.failed_budget >= MIN_STORED_FAILURE:
+                store.add("diagram", fingerprint, compilation.to_record())
+
+    def _read(self, kind: str) -> list[Record]:
+        return self._store.read(kind, self.constraints.fingerprint) if self._store else []
+
+
+class Cache:
+    """Keeps the most recently used classes within a memory budget, over an optional store."""
+
+    def __init__(self, store: Store | None, memory: int) -> None:
+        self.store, self._memory = store, memory
+        self._classes: OrderedDict[bytes, KnownClass] = OrderedDict()
+        self.nbytes = 0
+
+    def __contains__(self, constraints: Constraints) -> bool:
+        return constraints.fingerprint in self._classes
+
+    def acquire(self, constraints: Constraints) -> KnownClass:
+        """Return a class, which stays in memory until `release`."""
+        known = self._classes.get(constraints.fingerprint)
+        if known is None:
+            known = self._classes[constraints.fingerprint] = KnownClass(constraints, self.store)
+        known.users += 1
+        return known
+
+    def release(self, known: KnownClass) -> None:
+        known.users -= 1
+        self._classes.move_to_end(known.constraints.fingerprint)
+        size = known.nbytes
+        self.nbytes += size - known.counted_bytes
+        known.counted_bytes = size
+        while self.nbytes > self._memory:
+            idle = (other for other in self._classes.values() if not other.users)
+            oldest = next(idle, known)
+            if oldest is known:
+                break
+            oldest.save()
+            del self._classes[oldest.constraints.fingerprint]
+            self.nbytes -= oldest.counted_bytes
+
+    def save(self) -> None:
+        if self.store is not None and not self.store.read_only:
+            for known in self._classes.values():
+                known.save()
+            self.store.flush()

@@ -1,0 +1,147 @@
+"""Describing, verifying and compacting a cache on disk. All are safe beside running jobs."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from amortize_cli.cache.evidence import Evidence
+from amortize_cli.cache.known import Compilation
+from amortize_cli.cache.proofs import Proof, Proofs
+from amortize_cli.cache.shard import FORMAT_VERSION, Record
+from amortize_cli.cache.store import Store
+from amortize_cli.files import DRAFT_SUFFIX
+from amortize_cli.program.constraints import Constraints, Rows
+from amortize_cli.program.groups import Groups, find_groups
+from amortize_cli.program.work import RELATIVE_TOLERANCE
+from amortize_cli.theorems.scan import implied
+
+DAMAGED_SUFFIX = ".damaged"
+# No live writer keeps a draft this long.
+STALE_DRAFT_SECONDS = 3600
+# A proof replaces another only if it errs by no more than this share of the other's tolerance.
+PRUNING_ERROR_SHARE = 0.25
+
+
+def describe(folder: Path) -> dict[str, int]:
+    store = Store(folder, read_only=True)
+    counts: Counter[str] = Counter()
+    compiled, proven = store.fingerprints("diagram"), store.fingerprints("evidence")
+    for fingerprint in compiled:
+        diagram = Compilation.from_records(store.read("diagram", fingerprint)).diagram
+        counts["compiled_classes"] += diagram is not None
+    for fingerprint in proven:
+        if records := store.read("evidence", fingerprint):
+            evidence = _evidence(records)
+            counts["solutions"] += len(evidence.solutions)
+            counts["proofs"] += evidence.proof_count
+            counts["support"] += sum(tally.total for tally in evidence.support.tallies)
+    return {
+        "format_version": FORMAT_VERSION,
+        "entries": store.entries(),
+        "classes": len({*compiled, *proven}),
+        **{name: counts[name] for name in ("compiled_classes", "solutions", "proofs", "support")},
+        "shards": len(store.shards),
+        "bytes": sum(shard.size for shard in store.shards),
+    }
+
+
+def verify(folder: Path) -> tuple[int, dict[Path, str]]:
+    """Return the number of sound shards, and what is wrong with each of the others."""
+    store = Store(folder, read_only=True, warn=False)
+    store.verify()
+    return len(store.shards), store.damaged
+
+
+def compact(folder: Path) -> dict[str, int]:
+    """Merge and prune the shards, publishing the new ones before deleting any old one.
+
+    If killed in between, both remain. Their union says nothing false and counts nothing twice.
+    """
+    with _only_compaction(folder):
+        old = Store(folder, read_only=True, warn=False)
+        old.verify()
+        inputs, new = old.shards, Store(folder, warn=False)
+        before = {"shards_before": len(inputs), "bytes_before": sum(s.size for s in inputs)}
+        for fingerprint in old.fingerprints("diagram"):
+            merged = Compilation.from_records(old.read("diagram", fingerprint))
+            new.add("diagram", fingerprint, merged.to_record())
+        for fingerprint in old.fingerprints("evidence"):
+            new.add("evidence", fingerprint, _pruned(_evidence(old.read("evidence", fingerprint))))
+        new.flush()
+        _sync(folder)
+        for shard in inputs:
+            shard.path.unlink(missing_ok=True)
+        for path in old.damaged:
+            path.rename(path.with_name(path.name + DAMAGED_SUFFIX))
+        for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
+            with suppress(FileNotFoundError):
+                if time.time() - draft.stat().st_mtime > STALE_DRAFT_SECONDS:
+                    draft.unlink()
+        new.refresh()
+        after = {"shards": len(new.shards), "bytes": sum(shard.size for shard in new.shards)}
+        return before | after | {"damaged": len(old.damaged)}
+
+
+def _evidence(records: list[Record]) -> Evidence:
+    return Evidence(int(records[0]["variables"][0]), records)
+
+
+def _pruned(evidence: Evidence) -> Record:
+    """Drop each proof that Theorem 1 derives from another of its key. No theorem loses a hit."""
+    none = np.zeros(0, np.int64)
+    unconstrained = Constraints(evidence.variables, Rows(np.zeros(1, np.int64), *[none] * 4))
+    groups, kept = find_groups(unconstrained), {}
+    for solution in range(len(evidence.solutions)):
+        chosen, by_key = evidence.solutions.assignment(solution), defaultdict(list)
+        for proof in evidence.stored_proofs(solution):
+            by_key[proof.key].append(proof)
+        kept[solution] = [
+            proof for proofs in by_key.values() for proof in _independent(groups, chosen, proofs)
+        ]
+    return evidence.pack(kept, evidence.support.tallies)
+
+
+def _independent(groups: Groups, chosen: np.ndarray, proofs: list[Proof]) -> list[Proof]:
+    if len(proofs) == 1:
+        return proofs
+    # A proof can only derive one that favours the solution more, so one pass in this order does.
+    signs = 2.0 * chosen - 1
+    with np.errstate(over="ignore"):
+        order = sorted(
+            range(len(proofs)), key=lambda at: (signs @ proofs[at].objective, -proofs[at].slack)
+        )
+    searched, kept = Proofs.empty(len(chosen)), []
+    for at in order:
+        proof = proofs[at]
+        allowed = max(PRUNING_ERROR_SHARE * RELATIVE_TOLERANCE * proof.scale, -proof.slack * 1.001)
+        if not implied(groups, proof.objective, chosen, searched, allowed):
+            searched.append(proof)
+            kept.append(at)
+    return [proofs[at] for at in sorted(kept)]
+
+
+@contextmanager
+def _only_compaction(folder: Path) -> Iterator[None]:
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _sync(folder: Path) -> None:
+    """Make the new names durable before the old files go."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)

@@ -1,0 +1,179 @@
+"""One immutable file of the cache. docs/cache.md describes the format."""
+
+from __future__ import annotations
+
+import re
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amortize_cli.arrow import from_numpy, to_numpy
+from amortize_cli.errors import AmortizeError, first_line
+from amortize_cli.files import content_hash, draft_in, publish
+
+FORMAT_VERSION = 1
+# For each kind of shard, the arrays that a record holds, each as little-endian bytes.
+FIELDS = {
+    "diagram": {"nodes": "<i4", "failed_budget": "<f8"},
+    "evidence": {
+        "variables": "<i8",
+        "solution_start": "<i8",
+        "solution_active": "<i4",
+        "proof_start": "<i8",
+        "proof_key": "<i8",
+        "proof_slack": "<f8",
+        "proof_scale": "<f8",
+        "objectives32": "<f4",
+        "objectives64": "<f8",
+        "tally_span": "<i8",
+        "tally_rows": "<i8",
+    },
+}
+ROW_GROUP_BYTES = 256 << 10
+_VERSIONED = re.compile(r"v(\d+)-.*\.parquet")
+_NAME = re.compile(rf"v{FORMAT_VERSION}-({'|'.join(FIELDS)})-[0-9a-f]+-([0-9a-f]{{32}})\.parquet")
+
+Record = dict[str, np.ndarray]
+
+
+class Entry(NamedTuple):
+    fingerprint: bytes
+    record: Record
+
+    @property
+    def entries(self) -> int:
+        """A proof and a compiled class are one entry each."""
+        if "nodes" in self.record:
+            return int(len(self.record["nodes"]) > 0)
+        return len(self.record["proof_key"])
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes + 120 for array in self.record.values())
+
+
+class Damaged(AmortizeError):
+    """A shard that is not what was written."""
+
+
+def list_shards(folder: Path) -> list[Shard]:
+    """Return the shards in a folder, or refuse the folder if a later release has written to it."""
+    names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+    for name in names:
+        if (match := _VERSIONED.fullmatch(name)) and int(match[1]) > FORMAT_VERSION:
+            raise AmortizeError(
+                f"{folder / name} has cache format {match[1]}, and this release reads format "
+                f"{FORMAT_VERSION}: upgrade amortize, or name another folder with --cache"
+            )
+    return [Shard(folder / name) for name in names if _NAME.fullmatch(name)]
+
+
+def write_shard(folder: Path, kind: str, entries: list[Entry]) -> Shard:
+    entries = sorted(entries, key=lambda entry: entry.fingerprint)
+    folder.mkdir(parents=True, exist_ok=True)
+    fields = dict.fromkeys(FIELDS[kind], pa.large_binary())
+    metadata = {"format_version": str(FORMAT_VERSION)}
+    schema = pa.schema({"class": pa.binary(16), "entries": pa.int64(), **fields}, metadata)
+    # Scores hardly compress, and loading them is on the clock.
+    options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+    with draft_in(folder) as draft:
+        with pq.ParquetWriter(draft, schema, write_page_checksum=True, **options) as writer:
+            group: list[Entry] = []
+            size = 0
+            for entry in entries:
+                if group and size + entry.nbytes > ROW_GROUP_BYTES:
+                    writer.write_table(_table(kind, schema, group))
+                    group, size = [], 0
+                group.append(entry)
+                size += entry.nbytes
+            writer.write_table(_table(kind, schema, group))
+        name = f"v{FORMAT_VERSION}-{kind}-{uuid.uuid4().hex[:16]}-{content_hash(draft)}.parquet"
+        publish(draft, folder / name)
+    return Shard(folder / name)
+
+
+def _table(kind: str, schema: pa.Schema, entries: list[Entry]) -> pa.Table:
+    fingerprints = pa.py_buffer(b"".join(entry.fingerprint for entry in entries))
+    columns = [
+        pa.Array.from_buffers(pa.binary(16), len(entries), [None, fingerprints]),
+        from_numpy(np.array([entry.entries for entry in entries], np.int64)),
+    ]
+    for name, dtype in FIELDS[kind].items():
+        arrays = [entry.record[name].astype(dtype, copy=False).ravel() for entry in entries]
+        offsets = np.cumsum([0, *(array.nbytes for array in arrays)])
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.concatenate(arrays))]
+        columns.append(pa.Array.from_buffers(pa.large_binary(), len(entries), buffers))
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
+class Shard:
+    """Reads raise `Damaged`, or FileNotFoundError once a compaction has replaced the file."""
+
+    def __init__(self, path: Path) -> None:
+        match = _NAME.fullmatch(path.name)
+        assert match is not None
+        self.path, self.kind, self._checksum = path, match[1], match[2]
+        self.size, self._verified = 0, False
+        self._metadata: pq.FileMetaData | None = None
+
+    def verify(self) -> None:
+        if not self._verified and content_hash(self.path) != self._checksum:
+            raise Damaged("its content does not match the checksum in its name")
+        self._verified = True
+
+    def read_index(self) -> tuple[np.ndarray, np.ndarray, int]:
+        """Return each record's fingerprint as two int64, its row group, and the entry count.
+
+        The file is not hashed yet, so that a large cache opens at once: this is only a hint.
+        """
+        try:
+            self.size = self.path.stat().st_size
+            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+                table = file.read(["class", "entries"], use_threads=False).combine_chunks()
+                sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
+            if sum(sizes) != len(table):
+                raise Damaged("its row counts disagree")
+            count = int(to_numpy(table["entries"].chunk(0)).sum())
+            return _fingerprints(table), np.repeat(np.arange(len(sizes)), sizes), count
+        except FileNotFoundError:
+            raise
+        except (pa.ArrowException, OSError, ValueError, KeyError, IndexError) as error:
+            raise Damaged(first_line(error)) from error
+
+    def read_group(self, group: int) -> RowGroup:
+        self.verify()
+        with pq.ParquetFile(self.path, metadata=self._metadata, memory_map=True) as file:
+            self._metadata = file.metadata
+            return RowGroup(self.kind, file.read_row_group(group, use_threads=False))
+
+    def release(self) -> None:
+        self._metadata = None
+
+
+class RowGroup:
+    def __init__(self, kind: str, table: pa.Table) -> None:
+        table = table.combine_chunks()
+        self.nbytes = table.nbytes
+        self._fingerprints = _fingerprints(table).view("V16").ravel()
+        self._columns = {}
+        for name, dtype in FIELDS[kind].items():
+            _, offsets, data = table[name].chunk(0).buffers()
+            self._columns[name] = dtype, np.frombuffer(offsets, np.int64), memoryview(data or b"")
+
+    def records(self, fingerprint: bytes) -> list[Record]:
+        return [
+            {
+                name: np.frombuffer(data[offsets[row] : offsets[row + 1]], dtype)
+                for name, (dtype, offsets, data) in self._columns.items()
+            }
+            for row in np.flatnonzero(self._fingerprints == np.void(fingerprint))
+        ]
+
+
+def _fingerprints(table: pa.Table) -> np.ndarray:
+    buffer = table["class"].chunk(0).buffers()[1]
+    return np.frombuffer(buffer, "<i8", 2 * len(table)).reshape(-1, 2)

@@ -1,0 +1,169 @@
+"""A folder of shards, seen as records by class. Any number of processes may share one."""
+
+from __future__ import annotations
+
+import logging
+from collections import OrderedDict
+from pathlib import Path
+
+import numpy as np
+
+from amortize_cli import clock
+from amortize_cli.cache.shard import (
+    FIELDS,
+    Damaged,
+    Entry,
+    Record,
+    RowGroup,
+    Shard,
+    list_shards,
+    write_shard,
+)
+
+PENDING_BYTES = 32 << 20
+DECODED_BYTES = 16 << 20
+log = logging.getLogger(__name__)
+
+
+class _Index:
+    """Where the records of one kind lie: 24 bytes a record, however large the records are."""
+
+    def __init__(self, parts: list[tuple[Shard, np.ndarray, np.ndarray]]) -> None:
+        self._shards = [shard for shard, _, _ in parts]
+        fingerprints = np.concatenate([np.zeros((0, 2), np.int64), *(f for _, f, _ in parts)])
+        order = np.argsort(fingerprints[:, 0], kind="stable")
+        self._heads, self._tails = fingerprints[order, 0], fingerprints[order, 1]
+        places = [(number << 32) + groups for number, (_, _, groups) in enumerate(parts)]
+        self._places = np.concatenate([np.zeros(0, np.int64), *places])[order]
+
+    def find(self, fingerprint: bytes) -> list[tuple[Shard, int]]:
+        if not self._shards:
+            return []
+        head = int.from_bytes(fingerprint[:8], "little", signed=True)
+        found = self._places[
+            self._heads.searchsorted(head) : self._heads.searchsorted(head, "right")
+        ]
+        places = dict.fromkeys(found.tolist())
+        return [(self._shards[place >> 32], place & 0xFFFFFFFF) for place in places]
+
+    def fingerprints(self) -> list[bytes]:
+        pairs = np.stack([self._heads, self._tails], axis=1).astype("<i8")
+        return [pair.tobytes() for pair in np.unique(pairs.view("V16"))]
+
+
+class Store:
+    def __init__(self, folder: Path, read_only: bool = False, warn: bool = True) -> None:
+        self.folder, self.read_only, self._warn = folder, read_only, warn
+        self.damaged: dict[Path, str] = {}
+        self._shards: dict[Path, tuple[Shard, np.ndarray, np.ndarray, int]] = {}
+        self._indexes: dict[str, _Index] = {}
+        self._decoded: OrderedDict[tuple[Shard, int], RowGroup] = OrderedDict()
+        self._pending: dict[str, dict[bytes, list[Entry]]] = {kind: {} for kind in FIELDS}
+        self._pending_bytes = self._decoded_bytes = 0
+        self.refresh()
+
+    @property
+    def shards(self) -> list[Shard]:
+        return [shard for shard, *_ in self._shards.values()]
+
+    def entries(self) -> int:
+        return sum(count for *_, count in self._shards.values())
+
+    def fingerprints(self, kind: str) -> list[bytes]:
+        return self._index(kind).fingerprints()
+
+    def refresh(self) -> None:
+        """Notice the shards that other processes have added or compacted away."""
+        listed = list_shards(self.folder)
+        for path in self._shards.keys() - {shard.path for shard in listed}:
+            self._forget(path)
+        new = [s for s in listed if s.path not in self._shards and s.path not in self.damaged]
+        if not all([self._admit(shard) for shard in new]):
+            self.refresh()
+
+    def read(self, kind: str, fingerprint: bytes) -> list[Record]:
+        """Return every sound record of a class. Damage costs a warning and those records."""
+        records = []
+        for shard, group in self._index(kind).find(fingerprint):
+            try:
+                if shard.path not in self.damaged:
+                    records += self._row_group(shard, group).records(fingerprint)
+            except Damaged as damage:
+                self._reject(shard, damage)
+            except FileNotFoundError:
+                # A compaction publishes before it deletes, so the records are in a new shard.
+                self._forget(shard.path)
+                self.refresh()
+                return self.read(kind, fingerprint)
+        return records + [entry.record for entry in self._pending[kind].get(fingerprint, ())]
+
+    def add(self, kind: str, fingerprint: bytes, record: Record) -> None:
+        entry = Entry(fingerprint, record)
+        self._pending[kind].setdefault(fingerprint, []).append(entry)
+        self._pending_bytes += entry.nbytes
+        if self._pending_bytes > PENDING_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        with clock.paused():
+            for kind, pending in self._pending.items():
+                if pending:
+                    entries = [entry for entries in pending.values() for entry in entries]
+                    self._admit(write_shard(self.folder, kind, entries))
+                    pending.clear()
+        self._pending_bytes = 0
+
+    def verify(self) -> None:
+        """Hash every shard now, and not when it is first needed."""
+        for shard in self.shards:
+            try:
+                shard.verify()
+            except Damaged as damage:
+                self._reject(shard, damage)
+            except FileNotFoundError:
+                self._forget(shard.path)
+                self.refresh()
+                return self.verify()
+
+    def _admit(self, shard: Shard) -> bool:
+        """Index a shard. Return False if a compaction has replaced it meanwhile."""
+        try:
+            self._shards[shard.path] = shard, *shard.read_index()
+            self._indexes.pop(shard.kind, None)
+        except Damaged as damage:
+            self._reject(shard, damage)
+        except FileNotFoundError:
+            if not shard.path.is_symlink():
+                return False
+            self._reject(shard, Damaged("it is a broken link"))
+        return True
+
+    def _reject(self, shard: Shard, damage: Damaged) -> None:
+        if self._warn:
+            advice = "`amortize cache compact` sets it aside"
+            log.warning("ignoring the damaged cache shard %s (%s); %s", shard.path, damage, advice)
+        self.damaged[shard.path] = str(damage)
+        self._forget(shard.path)
+
+    def _forget(self, path: Path) -> None:
+        self._shards.pop(path, None)
+        self._indexes.clear()
+
+    def _index(self, kind: str) -> _Index:
+        if kind not in self._indexes:
+            parts = [part[:3] for part in self._shards.values() if part[0].kind == kind]
+            self._indexes[kind] = _Index(parts)
+        return self._indexes[kind]
+
+    def _row_group(self, shard: Shard, group: int) -> RowGroup:
+        if (shard, group) in self._decoded:
+            self._decoded.move_to_end((shard, group))
+            return self._decoded[shard, group]
+        self._decoded[shard, group] = decoded = shard.read_group(group)
+        self._decoded_bytes += decoded.nbytes
+        while self._decoded_bytes > DECODED_BYTES:
+            (old_shard, _), old = self._decoded.popitem(last=False)
+            self._decoded_bytes -= old.nbytes
+            if old_shard is not shard:
+                old_shard.release()
+        return decoded

@@ -1,0 +1,143 @@
+"""The options that several commands share, and `--config`."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from amortize_cli.engine.options import DEFAULT_CACHE, DEFAULT_MEMORY_MIB, RunOptions
+from amortize_cli.errors import InputError, SettingsError, first_line
+from amortize_cli.settings import CLASSES, SCHEME_OPTIONS, Settings, applies
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+PATH = click.Path(path_type=Path)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
+    """Make the file's values the defaults, so that flags win and both are checked alike."""
+    if path is None:
+        return
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: not a TOML file of settings ({first_line(error)})") from error
+    options = {
+        flag[2:].replace("-", "_"): option
+        for option in ctx.command.params
+        for flag in option.opts
+        if flag.startswith("--") and option.expose_value
+    }
+    ctx.default_map = {}
+    for key, value in content.items():
+        option = options.get(key.lower().replace("-", "_"))
+        if option is None or option.name is None:
+            raise SettingsError(f"{path}: unknown setting {key!r}; use {', '.join(options)}")
+        values = value if isinstance(value, list) else [value]
+        if len(values) != 1 and not option.multiple:
+            raise SettingsError(f"{path}: {key} takes one value here, not a list")
+        # As text, a value is read exactly as the flag's would be: 1.5 is no whole number.
+        texts = [str(item) for item in values]
+        try:
+            spelled = option.type_cast_value(ctx, texts if option.multiple else texts[0])
+        except click.BadParameter as error:
+            raise SettingsError(f"{path}: {key}: {error.message}") from error
+        ctx.default_map[option.name] = spelled
+
+
+config = click.option(
+    "--config",
+    type=PATH,
+    metavar="FILE",
+    is_eager=True,
+    expose_value=False,
+    callback=_load_config,
+    help="A TOML file of these options. Flags win over it.",
+)
+corpus = together(
+    click.argument("corpus", nargs=-1, required=True, type=PATH),
+    click.option(
+        "--constraints",
+        type=PATH,
+        metavar="FILE",
+        help="A table of constraints by class_key, for a corpus that holds none.",
+    ),
+    click.option(
+        "--on-error",
+        type=click.Choice(["stop", "skip"], case_sensitive=False),
+        default="stop",
+        help="Stop at a bad row (default), or mark it invalid and go on.",
+    ),
+)
+scheme_tuning = together(
+    click.option("--top-k", type=int, help="Solutions that top-k scores.  [default: 10]"),
+    click.option(
+        "--normalize",
+        is_flag=True,
+        help="Let thm1, thm2 and thm3 ignore positive scaling and shifts of one-hot groups.",
+    ),
+    click.option(
+        "--classes",
+        type=click.Choice(CLASSES, case_sensitive=False),
+        help="Reuse between equal constraints (default), or only if class_key is equal too.",
+    ),
+    click.option("--seed", type=int, help="Seeds the baseline sample and net.  [default: 0]"),
+)
+cache_folder = click.option(
+    "--cache", type=PATH, metavar="DIR", help=f"The cache's folder.  [default: {DEFAULT_CACHE}]"
+)
+no_cache = click.option("--no-cache", is_flag=True, help="Start empty, and keep nothing on disk.")
+effort = together(
+    click.option(
+        "--time-limit", type=float, metavar="SECONDS", help="The most that one solver call takes."
+    ),
+    click.option(
+        "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Processes to use."
+    ),
+    click.option(
+        "--memory",
+        type=click.IntRange(1),
+        default=DEFAULT_MEMORY_MIB,
+        metavar="MIB",
+        show_default=True,
+        help="What each job may spend on keeping classes in memory.",
+    ),
+    click.option("--quiet", "-q", is_flag=True, help="Show no progress."),
+)
+
+
+def typed(name: str) -> bool:
+    """Tell whether an option was given as a flag, and not by --config or by default."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def run_options(**values: Any) -> RunOptions:
+    """Check a command's values. A flag also overrides whatever in --config contradicts it."""
+    chosen = {field.name: values.pop(field.name, None) for field in fields(Settings)}
+    for name in SCHEME_OPTIONS if typed("scheme") else ():
+        if not typed(name) and not applies(name, chosen["scheme"]):
+            chosen[name] = None
+    for one, other in (("cache", "no_cache"), ("resume", "force"), ("jobs", "scheduler")):
+        if typed(one) != typed(other):
+            values.pop(other if typed(one) else one, None)
+    cache, in_memory = values.pop("cache", None), values.pop("no_cache", False)
+    if in_memory and cache is not None:
+        raise SettingsError("--cache and --no-cache contradict each other: pass only one")
+    if cache is not None and cache.exists() and not cache.is_dir():
+        raise InputError(f"{cache} is a file: --cache names a folder")
+    cache = None if in_memory else cache or DEFAULT_CACHE
+    return RunOptions(settings=Settings.from_options(**chosen), cache=cache, **values)

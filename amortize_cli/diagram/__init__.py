@@ -1,0 +1,1 @@
+"""The feasible set of a class as a zero-suppressed decision diagram."""

@@ -1,0 +1,1 @@
+"""Running the schemes over batches, files and workers."""

@@ -1,0 +1,50 @@
+"""The engine that the Python API and the command line both drive."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from amortize_cli import clock
+from amortize_cli.cache.known import Cache
+from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
+from amortize_cli.program.batch import Batch
+from amortize_cli.program.work import OPEN
+from amortize_cli.settings import Settings
+from amortize_cli.solvers.protocol import Solver
+from amortize_cli.stages.cascade import Context
+from amortize_cli.stages.schemes import SCHEMES, warm
+
+
+class Engine:
+    """One scheme over one cache. Not for use by several threads at once."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        cache: Path | None = None,
+        read_only: bool = False,
+        solver: Solver | None = None,
+        memory: int = DEFAULT_MEMORY_MIB << 20,
+        warming: bool = False,
+    ) -> None:
+        store = None
+        if cache is not None and settings.scheme != "baseline":
+            with clock.paused():
+                from amortize_cli.cache.store import Store
+            store = Store(cache, read_only)
+        if warming:
+            settings = replace(settings, classes="key")
+        self.cache = Cache(store, memory)
+        self.context = Context(settings, self.cache, solver)
+        self._cascade = (warm if warming else SCHEMES[settings.scheme])(self.context)
+
+    def answer(self, batch: Batch) -> None:
+        """Answer every valid row. If the context's pulse raises, the rows done so far stand."""
+        for constraints, work in batch.by_class():
+            rows = np.flatnonzero(work.status == OPEN) if batch.faults else np.arange(len(work.gap))
+            if len(rows):
+                self.context.counts["classes"] += constraints not in self.cache
+                self._cascade.solve(constraints, work, rows)

@@ -1,0 +1,32 @@
+"""Everything that a run is told. Light to import, as the command line needs it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from amortize_cli.settings import Settings
+
+DEFAULT_CACHE = Path(".amortize-cache")
+RUNS_FOLDER = Path("runs")
+DEFAULT_BASELINE_SAMPLE = 100
+DEFAULT_MEMORY_MIB = 384
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    corpus: tuple[Path, ...]
+    settings: Settings = field(default_factory=Settings)
+    constraints: Path | None = None
+    keep: tuple[str, ...] = ()
+    on_error: str = "stop"
+    cache: Path | None = DEFAULT_CACHE  # None keeps the cache in memory only
+    read_only_cache: bool = False
+    memory: int = DEFAULT_MEMORY_MIB  # for the classes that each job keeps
+    out: Path | None = None  # None for a new folder under RUNS_FOLDER
+    resume: bool = False
+    force: bool = False
+    baseline_sample: int = DEFAULT_BASELINE_SAMPLE
+    jobs: int = 1
+    scheduler: str | None = None
+    quiet: bool = False

@@ -1,0 +1,49 @@
+"""Cutting the rows that are left into parts, which workers read for themselves."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterator
+
+from amortize_cli.engine.checkpoints import Segment
+from amortize_cli.engine.worker import Part
+from amortize_cli.formats.corpus.files import Corpus, CorpusFile
+
+# Several parts for each worker even out their loads.
+PARTS_PER_WORKER = 6
+MAX_PART_ROWS = 1 << 20
+
+
+def plan_parts(corpus: Corpus, left: list[Segment], workers: int) -> list[Part]:
+    rows = sum(segment.stop - segment.start for segment in left)
+    size = rows if workers == 1 else min(-(-rows // (PARTS_PER_WORKER * workers)), MAX_PART_ROWS)
+    starts, parts = [file.first_row for file in corpus.files], []
+    for start, stop, state in left:
+        for file in corpus.files[bisect.bisect_right(starts, start) - 1 :]:
+            if file.first_row >= stop:
+                break
+            first, last = max(start, file.first_row), min(stop, file.stop)
+            # A partial segment is continued as the batch that it was.
+            bounds = [first, last] if state == "partial" else _cut(file, first, last, size, workers)
+            parts += [Part(file, *pair) for pair in itertools.pairwise(bounds)]
+    return parts
+
+
+def _cut(file: CorpusFile, start: int, stop: int, size: int, workers: int) -> Iterator[int]:
+    """Cut where reading can start, and inside a row group only if it is larger than a part."""
+    cuts = [file.first_row + cut for cut in file.source.cuts]
+    edges = [start, *cuts[bisect.bisect_right(cuts, start) : bisect.bisect_left(cuts, stop)], stop]
+    yield (last := start)
+    for first, end in itertools.pairwise(dict.fromkeys(edges)):
+        if end - last > size and first > last:
+            yield (last := first)
+        if end - first > size:
+            pieces = -(-(end - first) // size)
+            # Each piece decodes the group from its start, which matters once the group is large.
+            if end - first > file.source.batch_rows:
+                pieces = min(pieces, workers)
+            for piece in range(1, pieces + 1):
+                yield (last := first + (end - first) * piece // pieces)
+    if last < stop:
+        yield stop

@@ -1,0 +1,1 @@
+"""Reading corpora: Parquet and JSON Lines, as a stream of validated batches."""

@@ -1,0 +1,105 @@
+"""Giving each row of a batch its class, from its own columns or from a table of constraints."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amortize_cli.errors import InputError
+from amortize_cli.formats.corpus import columns
+from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place
+from amortize_cli.formats.corpus.files import CorpusFile
+from amortize_cli.program.batch import NO_CLASS, Batch, Programs
+from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.faults import Fault
+from amortize_cli.program.layouts import CONSTRAINT_COLUMNS, LayoutMemo, Ragged, group_layouts
+
+
+def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
+    return {
+        name: values for name, column in matrices.items() if (values := column.row(row)) is not None
+    }
+
+
+class ConstraintTable:
+    """The file that --constraints names: one row for each class_key, held in memory."""
+
+    def __init__(self, file: CorpusFile) -> None:
+        source = file.source
+        self.name = source.name
+        self._rows: dict[str, tuple[dict[str, Ragged], int]] = {}
+        wanted = ("class_key", *CONSTRAINT_COLUMNS)
+        for chunk in source.read(0, source.rows, wanted, (), 0) if source.rows else ():
+            row = min(chunk.faults, default=0)
+            try:
+                if chunk.faults:
+                    raise chunk.faults[row]
+                if "class_key" not in chunk.columns:
+                    raise Fault("class_key", "is missing; give each row the key that it serves")
+                matrices = decode_matrices(chunk.columns)
+                codes, texts = columns.categories("class_key", chunk.columns["class_key"])
+                for row, code in enumerate(codes.tolist()):
+                    if (key := texts[code]) is None or key in self._rows:
+                        problem = "is null" if key is None else f"{key!r} is listed twice"
+                        raise Fault("class_key", f"{problem}; give each key one row")
+                    self._rows[key] = matrices, row
+            except Fault as fault:
+                raise InputError(f"{place(self.name, chunk, row)}: {fault}") from fault
+
+    def constraints(self, memo: LayoutMemo, key: str | None, variables: int) -> Constraints:
+        if key is None or key not in self._rows:
+            raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
+        try:
+            return memo.constraints(variables, _arrays(*self._rows[key]))
+        except Fault as fault:
+            raise Fault(fault.column, f"for {key!r} in {self.name}: {fault.problem}") from fault
+
+
+class Classifier:
+    def __init__(self, table: CorpusFile | None = None) -> None:
+        self._memo, self._table = LayoutMemo(), ConstraintTable(table) if table else None
+
+    def batch(self, rows: Rows, skipped: np.ndarray | None = None) -> Batch:
+        """Sort the rows by class, leaving out the `skipped` ones. Bad rows join `rows.faults`."""
+        variables, matrices = np.diff(rows.objective.offsets), rows.matrices
+        labels = variables if self._table is None else variables * len(rows) + rows.key_codes
+        layouts, firsts = group_layouts(labels, list(matrices.values()))
+        usable = np.ones(len(rows), np.bool_)
+        usable[list(rows.faults)] = False
+        if skipped is not None:
+            usable[skipped] = False
+        needed = np.bincount(layouts[usable], minlength=len(firsts)).tolist()
+
+        numbers: dict[bytes, int] = {}
+        classes, owners, rejected = [], [NO_CLASS] * len(firsts), {}
+        for layout, (row, size) in enumerate(
+            zip(firsts.tolist(), variables[firsts].tolist(), strict=True)
+        ):
+            if not needed[layout]:
+                continue
+            try:
+                constraints = self._constraints(rows, row, size)
+            except Fault as fault:
+                rejected[layout] = fault.with_traceback(None)
+                continue
+            owners[layout] = numbers.setdefault(constraints.fingerprint, len(classes))
+            if owners[layout] == len(classes):
+                classes.append(constraints)
+        class_of = np.where(usable, np.array(owners)[layouts], NO_CLASS)
+        if rejected:
+            rows.flag(usable & (class_of == NO_CLASS), lambda row: rejected[layouts[row]])
+        values, offsets, _ = rows.objective
+        programs = Programs(
+            values, offsets, rows.signs, rows.constants, rows.key_hashes(), class_of
+        )
+        batch = Batch(programs, classes)
+        rows.faults.update(batch.faults)
+        return batch
+
+    def _constraints(self, rows: Rows, row: int, variables: int) -> Constraints:
+        arrays = _arrays(rows.matrices, row)
+        if self._table is None:
+            return self._memo.constraints(variables, arrays)
+        if arrays:
+            remedy = "drop these columns, or --constraints"
+            raise Fault(next(iter(arrays)), f"the constraints are given twice; {remedy}")
+        return self._table.constraints(self._memo, rows.key_texts[rows.key_codes[row]], variables)

@@ -1,0 +1,179 @@
+"""Streaming a JSON Lines file. Arrow's own reader refuses Infinity and long lines."""
+
+from __future__ import annotations
+
+import bisect
+import codecs
+import itertools
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from amortize_cli.errors import InputError, first_line
+from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
+from amortize_cli.limits import MAX_LINE_BYTES
+from amortize_cli.program.faults import Fault, Faults
+
+# Parsed JSON takes many times its size in memory.
+BATCH_BYTES = 4 << 20
+NUMBER_TYPES = {int, float, bool, type(None)}
+
+
+class JsonLinesSource:
+    def __init__(self, path: Path) -> None:
+        self.name, self.path = str(path), path.absolute()
+        self.rows, self.batch_rows = 0, BATCH_ROWS
+        self.cuts: list[int] = []
+        self._places: list[tuple[int, int]] = []  # for each cut: its byte, and the lines before it
+        with self.path.open("rb") as file:
+            for number, line in self._lines(file, 0):
+                byte = file.tell() - len(line)
+                if (
+                    not self.cuts
+                    or byte - self._places[-1][0] >= BATCH_BYTES
+                    or self.rows - self.cuts[-1] >= BATCH_ROWS
+                ):
+                    self.cuts.append(self.rows)
+                    self._places.append((byte, number - 1))
+                self.rows += 1
+        self.cuts.append(self.rows)
+
+    def column_names(self) -> None:
+        return None
+
+    def read(
+        self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str], first_row: int
+    ) -> Iterator[Chunk]:
+        cut = bisect.bisect_right(self.cuts, start) - 1
+        with self.path.open("rb") as file:
+            file.seek(self._places[cut][0])
+            lines = self._lines(file, self._places[cut][1])
+            lines = itertools.islice(lines, start - self.cuts[cut], None)
+            while start < stop:
+                cut += 1
+                size = min(self.cuts[cut], stop) - start
+                numbered = list(itertools.islice(lines, size))
+                if len(numbered) < size:
+                    raise InputError(f"{self.name}: changed during the run; run it again")
+                yield _parse(numbered, start, first_row + start, wanted, keep)
+                start += size
+
+    def _lines(self, file: BinaryIO, number: int) -> Iterator[tuple[int, bytes]]:
+        while line := file.readline(MAX_LINE_BYTES + 1):
+            number += 1
+            if len(line) > MAX_LINE_BYTES:
+                problem = f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+                raise InputError(f"{self.name}, line {number}: {problem}; write one program a line")
+            if line.removeprefix(codecs.BOM_UTF8).strip():
+                yield number, line
+
+
+def _parse(
+    lines: list[tuple[int, bytes]],
+    start: int,
+    first_id: int,
+    wanted: Sequence[str],
+    keep: Sequence[str],
+) -> Chunk:
+    cells: dict[str, list[Any]] = {name: [None] * len(lines) for name in wanted}
+    kept: dict[str, list[Any]] = {name: [None] * len(lines) for name in keep}
+    faults: Faults = {}
+    for row, (_, line) in enumerate(lines):
+        try:
+            record = _record(line)
+        except Fault as fault:
+            faults[row] = fault
+            continue
+        for name, spelling in match_names(record, keep).items():
+            kept[name][row] = record[spelling]
+        for name, spelling in match_names(record, wanted).items():
+            if (value := record[spelling]) is not None:
+                convert, _, expected = _COLUMNS[name]
+                try:
+                    cells[name][row] = convert(value)
+                except (TypeError, OverflowError, UnicodeError):
+                    faults.setdefault(row, Fault(name, f"must be {expected}"))
+
+    columns = {}
+    for name, values in cells.items():
+        if any(value is not None for value in values):
+            if name == "id":
+                values = [first_id + row if v is None else v for row, v in enumerate(values)]
+            kind = _COLUMNS[name][1]
+            columns[name] = as_column(values) if kind is None else pa.array(values, kind)
+    others = {name: as_column(values) for name, values in kept.items()}
+    return Chunk(start, len(lines), columns, others, faults, [number for number, _ in lines])
+
+
+def _record(line: bytes) -> dict[str, Any]:
+    remedy = "write one JSON object a line, in UTF-8"
+    try:
+        record = json.loads(line.decode("utf-8-sig"))
+    except json.JSONDecodeError as error:
+        raise Fault("", f"not JSON ({error.msg}: character {error.pos + 1}); {remedy}") from error
+    except (ValueError, RecursionError) as error:
+        raise Fault("", f"not JSON ({first_line(error)}); {remedy}") from error
+    if not isinstance(record, dict):
+        raise Fault("", f"not a JSON object; {remedy}")
+    return record
+
+
+def as_column(values: list[Any]) -> pa.Array:
+    """Give the values their common type, or spell them as text where they have none."""
+    try:
+        column = pa.array(values)
+        if "struct<>" not in str(column.type):  # Parquet cannot hold an empty object.
+            return column
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        pass
+    return as_text(values)
+
+
+def as_text(values: list[Any]) -> pa.Array:
+    def spell(value: Any) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        return text.encode(errors="backslashreplace").decode()
+
+    return pa.array([None if value is None else spell(value) for value in values], pa.string())
+
+
+def _list_of(convert: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
+    def convert_all(values: Any) -> list[Any]:
+        if not isinstance(values, list):
+            raise TypeError
+        return [convert(value) for value in values]
+
+    return convert_all
+
+
+def _number(value: Any) -> float | None:
+    if type(value) not in NUMBER_TYPES:
+        raise TypeError
+    return None if value is None else float(value)
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value.encode().decode()
+
+
+def _label(value: Any) -> str | int:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise TypeError
+    return int(value) if isinstance(value, float) and value.is_integer() else value  # type: ignore
+
+
+_NUMBERS = _list_of(_number), pa.list_(pa.float64()), "a list of numbers"
+_COLUMNS: dict[str, tuple[Callable[[Any], Any], pa.DataType | None, str]] = {
+    **dict.fromkeys(("objective", "a_indptr", "a_indices", "a_data", "lower", "upper"), _NUMBERS),
+    **dict.fromkeys(("gold", "unscored"), _NUMBERS),
+    **dict.fromkeys(("offset", "gold_missed"), (_number, pa.float64(), "a number")),
+    **dict.fromkeys(("id", "class_key"), (_label, None, "a string or an integer")),
+    "a_dense": (_list_of(_NUMBERS[0]), pa.list_(_NUMBERS[1]), "a list of lists of numbers"),
+    "names": (_list_of(_text), pa.list_(pa.string()), "a list of strings"),
+    "sense": (_text, pa.string(), '"max" or "min"'),
+}

@@ -1,0 +1,1 @@
+"""Constraints, objectives and answers as arrays. No I/O and no solver."""

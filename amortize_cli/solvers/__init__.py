@@ -1,0 +1,1 @@
+"""CP-SAT and the LP. Their vocabulary stays in this package."""

@@ -1,0 +1,56 @@
+"""The linear relaxation of a class in HiGHS, kept so that each solve starts from the last basis."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import highspy
+import numpy as np
+
+from amortize_cli.program.constraints import Constraints
+
+OPTIONS = {
+    "output_flag": False,
+    "presolve": "off",
+    "dual_feasibility_tolerance": 1e-10,
+    # An LP cannot be interrupted, and one that is this hard is better left to CP-SAT.
+    "simplex_iteration_limit": 5000,
+}
+
+
+class LpAnswer(NamedTuple):
+    """What HiGHS claims. It proves nothing until the caller has checked it."""
+
+    primal: np.ndarray
+    duals: np.ndarray
+
+
+class WarmLp:
+    def __init__(self, constraints: Constraints) -> None:
+        rows, count = constraints.rows, constraints.variables
+        self._highs = highspy.Highs()
+        self._columns = np.arange(count, dtype=np.int32)
+        self.iterations = 0
+        for name, value in OPTIONS.items():
+            self._highs.setOptionValue(name, value)  # type: ignore[call-overload]
+        self._highs.addVars(count, np.zeros(count), np.ones(count))
+        self._highs.addRows(
+            len(rows.lower),
+            rows.lower.astype(float),
+            rows.upper.astype(float),
+            len(rows.data),
+            rows.indptr.astype(np.int32),
+            rows.indices.astype(np.int32),
+            rows.data.astype(float),
+        )
+
+    def maximise(self, objective: np.ndarray) -> LpAnswer | None:
+        """Solve for an objective of about unit scale, as HiGHS's tolerances are absolute."""
+        highs = self._highs
+        highs.changeColsCost(len(objective), self._columns, -objective)
+        highs.run()
+        self.iterations = max(highs.getInfoValue("simplex_iteration_count")[1], 0)
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        solution = highs.getSolution()
+        return LpAnswer(np.array(solution.col_value), -np.array(solution.row_dual))

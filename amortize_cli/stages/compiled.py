@@ -1,0 +1,76 @@
+"""Answer from the class's decision diagram, and build that once it is likely to pay."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortize_cli.cache.known import KnownClass
+from amortize_cli.diagram.build import compile_class
+from amortize_cli.diagram.evaluate import Diagram
+from amortize_cli.program.work import Work
+from amortize_cli.stages.cascade import Context
+from amortize_cli.stages.prices import solver_price
+
+# An attempt may cost this share of what the class has cost, and is about to, without a diagram.
+BUDGET_SHARE = 0.25
+MIN_BUDGET, MAX_BUDGET = 30e3, 5e8
+# Each attempt gets this many times the last failure, so all failures cost little more than one.
+BUDGET_GROWTH = 4
+# Building takes far longer than a pass, but not so much that a costlier one could beat the rival.
+MAX_BUILD_TO_RIVAL_RATIO = 400
+NODE_EFFORT = 0.8
+SEARCH_GUESS = 10e3
+NODES_BETWEEN_PULSES = 1 << 26
+
+
+@dataclass
+class Compiled:
+    """Runs twice in `auto`: ahead of the search, and ahead of the solver. That is its `rival`."""
+
+    context: Context
+    rival: str
+
+    def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
+        account = known.accounts[self.rival]
+        if self.rival == "solver":
+            price, spent = solver_price(known), account.effort + known.accounts["lp"].effort
+        else:
+            price = (account.effort + SEARCH_GUESS) / (account.tries + 1)
+            spent = account.effort
+        if known.compilation.diagram is None:
+            budget = BUDGET_SHARE * (spent + price * len(rows))
+            self._compile(known, min(budget, MAX_BUILD_TO_RIVAL_RATIO * price, MAX_BUDGET))
+        diagram = known.compilation.diagram
+        if diagram is None or diagram.relative_error > 1e-9:
+            return rows
+        # What the search could not answer costs a solver call, which any diagram beats.
+        search_fails = self.rival == "search" and account.hits < 0.9 * account.tries
+        if NODE_EFFORT * len(diagram.nodes) > price and not search_fails:
+            return rows
+        if self.rival == "solver" and work.gap[rows[0]]:
+            return rows  # The diagram has declined this row already.
+        chunk = max(NODES_BETWEEN_PULSES // len(diagram.nodes), 1)
+        if len(rows) <= chunk:
+            return diagram.answer(work, rows)
+        declined = []
+        for first in range(0, len(rows), chunk):
+            self.context.pulse()
+            declined.append(diagram.answer(work, rows[first : first + chunk]))
+        return np.concatenate(declined)
+
+    def _compile(self, known: KnownClass, budget: float) -> None:
+        compilation = known.compilation
+        worthwhile = max(MIN_BUDGET, BUDGET_GROWTH * compilation.failed_budget)
+        if budget < worthwhile:
+            return
+        self.context.pulse()
+        nodes, _ = compile_class(known.constraints.rows, known.groups, budget)
+        compilation.unsaved = True
+        if nodes is None:
+            compilation.failed_budget = budget
+            self.context.counts["failed_compilations"] += 1
+        else:
+            compilation.diagram = Diagram(nodes)
+            self.context.counts["compilations"] += 1

@@ -1,0 +1,80 @@
+"""Answer a class part by part. Each part is a class of its own, so unlike programs share work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortize_cli.cache.known import KnownClass
+from amortize_cli.program.parts import Part, split
+from amortize_cli.program.work import (
+    FEASIBLE,
+    INFEASIBLE,
+    OPTIMAL,
+    ROUNDOFF,
+    UNKNOWN,
+    Work,
+)
+from amortize_cli.stages.cascade import Cascade
+from amortize_cli.stages.solver import relaxation_gap
+
+# Rows are answered only when all their parts are, so this many can be lost to an interruption.
+FIRST_CHUNK = 16
+
+
+@dataclass
+class Decompose:
+    cascade: Cascade
+
+    def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
+        parts = known.kept("parts")
+        if parts is None:
+            parts = split(known.constraints, known.groups) or []
+            known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))
+        if not parts:
+            return rows
+        counts, size = self.cascade.context.counts, FIRST_CHUNK
+        while len(rows):
+            calls = counts["solver_calls"]
+            self._answer_in_parts(known, parts, work, rows[:size])
+            counts["decomposed"] += len(rows[:size])
+            rows, size = rows[size:], 4 * size if calls == counts["solver_calls"] else FIRST_CHUNK
+        return rows
+
+    def _answer_in_parts(
+        self, known: KnownClass, parts: list[Part], work: Work, rows: np.ndarray
+    ) -> None:
+        objectives, count = work.objectives[rows], len(rows)
+        chosen = np.tile((known.groups.fixed == 1).astype(np.uint8), (count, 1))
+        gap, source = np.zeros(count), np.zeros(count, np.uint8)
+        status = np.full(count, OPTIMAL, np.uint8)
+        for variables, constraints in parts:
+            # Errors add up over the parts, so they share the tolerance.
+            share = len(variables) / (known.constraints.variables + 1)
+            piece = Work(
+                np.ascontiguousarray(objectives[:, variables]),
+                work.scale[rows],
+                work.tolerance[rows] * share,
+                work.masks[rows],
+                work.keys[rows],
+                np.zeros((count, len(variables)), np.uint8),
+                np.zeros(count),
+                np.zeros(count, np.uint8),
+                np.zeros(count, np.uint8),
+            )
+            possible = np.flatnonzero(status != INFEASIBLE)
+            if len(possible):
+                self.cascade.solve(constraints, piece, possible)
+            chosen[:, variables] = piece.chosen
+            gap += piece.gap
+            np.maximum(source, piece.source, out=source)
+            status[(piece.status == FEASIBLE) & (status == OPTIMAL)] = FEASIBLE
+            status[piece.status == UNKNOWN] = UNKNOWN
+            status[piece.status == INFEASIBLE] = INFEASIBLE
+        chosen[(status == INFEASIBLE) | (status == UNKNOWN)] = 0
+        work.chosen[rows], work.source[rows] = chosen, source
+        work.gap[rows] = gap * (1 + 2 * ROUNDOFF * len(parts))
+        for row in rows[status == UNKNOWN].tolist():
+            work.gap[row] = relaxation_gap(known, work.objectives[row], work.chosen[row])
+        work.status[rows] = status

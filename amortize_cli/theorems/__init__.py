@@ -1,0 +1,1 @@
+"""Tests that prove a cached solution optimal for a new objective."""
