@@ -16,10 +16,6 @@ from numpy.typing import ArrayLike
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.files import prepare_output, published
 
-MAX_VARIABLES = 1_000_000
-MAX_NONZEROS = 20_000_000
-MAX_COEFFICIENT = 1e15
-
 # A row group is what a reader holds in memory, and what a worker takes at a time.
 GROUP_ROWS = 8192
 GROUP_NUMBERS = 8_000_000
@@ -173,8 +169,8 @@ def write_corpus(
         A matrix with one program a row, or a sequence of vectors of any lengths.
     constraints
         A `scipy.optimize.LinearConstraint` for all programs, or a sequence with one for each.
-        A tuple `(A, lower, upper)` serves too, and is the way to keep float32 constraints at
-        their width, since `LinearConstraint` widens its bounds and a dense `A`.
+        A tuple `(A, lower, upper)` serves too, and is the way to pass a dense float32 `A`,
+        whose 0.1 `LinearConstraint` would turn into 0.10000000149.
     sense
         `"max"` or `"min"`.
     offset
@@ -290,9 +286,12 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
 
     if not _is_one_constraint(constraint):
         raise TypeError("pass a LinearConstraint or a tuple (A, lower, upper)")
-    if not isinstance(constraint, tuple):
-        constraint = constraint.A, constraint.lb, constraint.ub
-    given, *bounds = constraint
+    if isinstance(constraint, tuple):
+        given, *bounds = constraint
+    else:
+        given, bounds = constraint.A, [constraint.lb, constraint.ub]
+        if given.dtype == np.float32:
+            bounds = [_undo_widening(bound) for bound in bounds]
     matrix = sparse.csr_array(given if sparse.issparse(given) else _floats(given, 2), copy=True)
     matrix.sum_duplicates()
     lower, upper = (np.broadcast_to(_floats(bound, 1), matrix.shape[:1]) for bound in bounds)
@@ -300,6 +299,14 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
         raise ValueError("use finite coefficients, and an infinity for a missing bound")
     arrays = ConstraintArrays(matrix.indptr, matrix.indices, _floats(matrix.data, 1), lower, upper)
     return arrays, matrix.shape[1]
+
+
+def _undo_widening(bounds: np.ndarray) -> np.ndarray:
+    """`LinearConstraint` makes a float32 bound of 0.7 into 0.699999988, which 0.1 + 0.6 exceeds."""
+    with np.errstate(over="ignore"):
+        narrow = bounds.astype(np.float32)
+    was_narrow = (narrow == bounds) & (bounds != np.round(bounds))
+    return np.where(was_narrow, _respell(narrow, np.float64), bounds)
 
 
 def _floats(values: Any, dimensions: int) -> np.ndarray:

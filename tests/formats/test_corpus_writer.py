@@ -73,11 +73,11 @@ def test_float32_keeps_its_width(path):
         assert schema.field(column).type.value_type == pa.float32()
 
 
-def test_float32_beside_float64_keeps_its_meaning(path):
+@pytest.mark.parametrize("limit", [0.7, np.float32(0.7)])
+def test_float32_beside_float64_keeps_its_meaning(path, limit):
     """Plain widening would make 0.1 + 0.6 <= 0.7 false."""
-    write_corpus(
-        path, [[1, 1]], LinearConstraint(sparse.csr_array(np.float32([[0.1, 0.6]])), 0, 0.7)
-    )
+    matrix = sparse.csr_array(np.float32([[0.1, 0.6]]))
+    write_corpus(path, [[1, 1]], LinearConstraint(matrix, 0, limit))
     row = pq.read_table(path).to_pylist()[0]
     assert (row["a_data"], row["upper"]) == ([0.1, 0.6], [0.7])
 

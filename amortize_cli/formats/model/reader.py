@@ -16,14 +16,10 @@ import numpy as np
 from scipy import sparse
 
 from amortize_cli.errors import InputError
-from amortize_cli.formats.corpus_writer import (
-    MAX_COEFFICIENT,
-    MAX_NONZEROS,
-    MAX_VARIABLES,
-    ConstraintArrays,
-)
+from amortize_cli.formats.corpus_writer import ConstraintArrays
 from amortize_cli.formats.model.lp import clean_lp
 from amortize_cli.formats.model.mps import CleanMps, clean_mps
+from amortize_cli.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS, MAX_VARIABLES
 
 # By default HiGHS drops small coefficients, refuses large ones and makes large costs infinite.
 _OPTIONS = {
@@ -170,10 +166,11 @@ def _constraints(
             f"{path} passes the limit of {MAX_VARIABLES:,} variables or {MAX_NONZEROS:,} "
             "non-zeros a program"
         )
-    if (large := np.flatnonzero(np.abs(matrix.data) > MAX_COEFFICIENT)).size:
+    if (large := np.flatnonzero(np.abs(matrix.data) > MAX_CONSTRAINT_COEFFICIENT)).size:
         raise InputError(
             f"{path}: variable {unquote(lp.col_names_[matrix.indices[large[0]]])} has a "
-            f"constraint coefficient past the limit of {MAX_COEFFICIENT:g}: scale its row down"
+            f"constraint coefficient past the limit of {MAX_CONSTRAINT_COEFFICIENT:g}: "
+            "scale its row down"
         )
     return ConstraintArrays(
         matrix.indptr,

@@ -11,8 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 from amortize_cli.errors import InputError
-from amortize_cli.formats.corpus_writer import MAX_NONZEROS, MAX_VARIABLES, ConstraintArrays
+from amortize_cli.formats.corpus_writer import ConstraintArrays
 from amortize_cli.formats.srl.labels import LabelSet, is_core
+from amortize_cli.limits import MAX_NONZEROS, MAX_VARIABLES
 
 Span = tuple[int, int]
 FAMILIES = frozenset({"one-label", "overlap", "unique", "references", "continuations", "legal"})
