@@ -1,0 +1,179 @@
+import itertools
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+LP = "Maximize\n 5 x + 4 y + 3 z + 10\nSubject To\n 4 x + 3 y + 2 z <= 5\nBinary\n x y z\nEnd\n"
+VALUES = [[1234.5, -2, 0.25], [1, 2, 3]]
+
+
+@pytest.fixture
+def attempt(amortize):
+    def run(table, *options, status=0, model=LP):
+        Path("model.lp").write_text(model)
+        arguments = "model.lp", "--objectives", table, *options, "-o", "corpus.parquet", "--force"
+        result = amortize("import", "model", *arguments, status=status)
+        return result.stderr if status else pq.read_table("corpus.parquet").to_pydict()
+
+    return run
+
+
+def csv_file(text):
+    Path("table.csv").write_bytes(text.encode())
+    return "table.csv"
+
+
+def test_answers_match_enumeration(amortize, attempt):
+    values = np.random.default_rng(0).normal(size=(50, 3))
+    pd.DataFrame(values, columns=list("xyz"))[list("zxy")].to_csv("table.csv")
+    attempt("table.csv")
+    amortize("run", "corpus.parquet", "--out", "run")
+    answers = pq.read_table("run/solutions.parquet").to_pydict()
+    feasible = np.array(
+        [y for y in itertools.product((0, 1), repeat=3) if np.dot(y, [4, 3, 2]) <= 5]
+    )
+    best = feasible[(values @ feasible.T).argmax(axis=1)]
+    assert answers["active_names"] == [list(itertools.compress("xyz", y)) for y in best]
+    assert answers["value"] == pytest.approx((values * best).sum(axis=1) + 10)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n",
+        "z,id,x,y\n0.25,mon,1234.5,-2\n3,tue,1,2",
+        "\ufeffID,X,Y,Z\r\nmon,1234.5,-2,0.25\r\n\r\n,,,\r\ntue,1,2,3\r\n",
+        "id,x,y,z\rmon,1234.5,-2,.25\rtue,1,2,3\r",
+        "id;x;y;z\nmon;1234,5;-2;0,25\ntue;1;2;3\n",
+        "sep=;\nid;x;y;z\nmon;1.234,50;\N{MINUS SIGN}2,00;2,5E-01\ntue;1,000;2;3\n",
+        "id;x;y;z\nmon;1\u202f234,5;-2;0,25\ntue;1;2;3\n",
+        'id,x,y,z\nmon,"1,234.50",-2,0.25\ntue,1.000,2,3\n',
+        '"id","x","y","z"\n"mon","1234,5","-2","0,25"\n"tue","1","2","3"\n',
+        "id\tx\ty\tz\nmon\t1234.5\t-2\t0.25\ntue\t1\t2\t3\n",
+        "Prices of x, y and z,,,,\n\nday, x , y , z ,\nmon, 1234.5, -2, 0.25,\ntue, +1, 2, 3,\n",
+        ",x,y,z\nmon,1234.5,-2,0.25\n,x,y,z\ntue,1,2,3\n",
+        "day,x,y,z,remarks\nmon,1234.5,-2,0.25,\ntue,1,2,3,late\nTotal,1235.5,0,3.25,\n",
+        ",day,x,y,z\n,mon,1234.5,-2,0.25\n,tue,1,2,3\n",
+    ],
+)
+def test_csv_as_spreadsheets_save_it(attempt, text):
+    corpus = attempt(csv_file(text))
+    assert (corpus["id"], corpus["objective"]) == (["mon", "tue"], VALUES)
+    assert (corpus["sense"], corpus["offset"]) == (["max"] * 2, [10] * 2)
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark", "value"),
+    [("1,234", ",", 1.234), ("1,234", ".", 1234), ("1.234", ",", 1234), ("1.234", ".", 1.234)],
+)
+def test_an_ambiguous_number_needs_its_decimal_mark(attempt, cell, mark, value):
+    table = csv_file(f"x;y;z\n{cell};2;3\n")
+    assert f"line 2: {cell} may be" in attempt(table, status=1)
+    assert attempt(table, "--decimal", mark)["objective"] == [[value, 2, 3]]
+
+
+def test_a_missing_variable_needs_a_rule(attempt):
+    table = csv_file("z,x\n1,-inf\n")
+    assert "no column for variable y" in attempt(table, status=1)
+    assert attempt(table, "--missing", "model")["objective"] == [[-np.inf, 4, 1]]
+    assert attempt(table, "--missing", "zero")["objective"] == [[-np.inf, 0, 1]]
+
+
+def test_a_column_of_numbers_is_an_id_only_when_named(attempt):
+    table = csv_file("week,x,y,z\n07,1,2,3\n")
+    assert "--id-column" in attempt(table, status=1)
+    assert attempt(table, "--id-column", "week")["id"] == ["07"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("1,2,3\n", "no header"),
+        ("x,y,z\n", "no objectives"),
+        ("x,y,zz\n1,2,3\n", "'zz' is not a variable of model.lp (is it z?)"),
+        ("x,y,z,x\n1,2,3,4\n", "x has two columns"),
+        ("x,y,z\n1,2,3\n1,2\n", "line 3: 2 cells"),
+        ("x,y,z\n1,5,2,3\n", "line 2: 4 cells"),
+        ("x,y,z\n1,,3\n", "line 2: y is empty"),
+        ("x,y,z\n1,#N/A,3\n", "line 2: y is '#N/A'"),
+        ("x,y,z\n1,nan,3\n", "line 2: y is empty or NaN"),
+        ("x,y,z\n1,inf,3\n", "line 2: y is inf"),
+        ("x;y;z\n1,5;2.5;3\n", "line 2: y is '2.5'"),
+    ],
+)
+def test_a_bad_csv_is_explained(attempt, text, message):
+    assert message in attempt(csv_file(text), status=1)
+    assert not Path("corpus.parquet").exists()
+
+
+@pytest.mark.parametrize(("dtype", "stored"), [("<f4", pa.float32()), (">f8", pa.float64())])
+def test_npy(attempt, dtype, stored):
+    np.save("table.npy", np.array(VALUES, dtype))
+    assert attempt("table.npy")["objective"] == VALUES
+    assert pq.read_schema("corpus.parquet").field("objective").type.value_type == stored
+
+
+def test_unnamed_columns_are_not_guessed_when_an_lp_file_reorders_them(attempt):
+    """y costs nothing, so the file mentions it after z."""
+    model = LP.replace("+ 4 y ", "")
+    np.save("table.npy", [1, 2, 3])
+    Path("names.txt").write_text("x\ny\nz\n")
+    assert "in the order x, z, y" in attempt("table.npy", model=model, status=1)
+    named = attempt("table.npy", "--columns", "names.txt", model=model)
+    assert (named["names"], named["objective"]) == ([["x", "z", "y"]], [[1, 3, 2]])
+    assert attempt("table.npy", "--columns", "model", model=model)["objective"] == [[1, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "message"),
+    [
+        (np.ones((3, 2)), "2 columns for 3 variables"),
+        (np.ones((2, 2, 3)), "shape (2, 2, 3)"),
+        (np.array([[1, None, 3]]), "not a matrix of numbers"),
+        (np.array([[1, 2, 3], [1, 2, np.nan]]), "row 1: z is"),
+    ],
+)
+def test_a_bad_npy_is_explained(attempt, matrix, message):
+    np.save("table.npy", matrix)
+    assert message in attempt("table.npy", status=1)
+
+
+def test_parquet_by_name_or_as_lists(attempt):
+    wide = {"id": [7, 8], "z": [0.25, 3], "x": [1234.5, 1], "y": [-2, 2]}
+    pd.DataFrame(wide, index=[5, 1]).to_parquet("pandas.parquet")
+    pl.DataFrame({"objective": np.array(VALUES), "id": [7, 8]}).write_parquet("polars.parquet")
+    pq.write_table(pa.table({"id": [7, 8], "objective": VALUES}), "lists.parquet", row_group_size=1)
+    for name in ("pandas.parquet", "polars.parquet", "lists.parquet"):
+        corpus = attempt(name)
+        assert (corpus["id"], corpus["objective"]) == ([7, 8], VALUES)
+
+
+def test_parquet_decimals_are_rounded_correctly(attempt):
+    pq.write_table(pa.table({"x": [Decimal("3.07")], "y": [1], "z": [2]}), "table.parquet")
+    assert attempt("table.parquet")["objective"] == [[3.07, 1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"x": [1, None], "y": [1, 2], "z": [1, 2]}, "row 1: x is empty"),
+        ({"x": [1], "y": ["two"], "z": [3]}, "y holds string"),
+        ({"objective": [[1, 2, 3], [1, 2]]}, "row 1: 2 coefficients"),
+    ],
+)
+def test_a_bad_parquet_is_explained(attempt, columns, message):
+    pq.write_table(pa.table(columns), "table.parquet")
+    assert message in attempt("table.parquet", status=1)
+
+
+def test_options_that_do_not_go_together(amortize, attempt):
+    assert "one model" in attempt(csv_file("x,y,z\n1,2,3\n"), "model.lp", status=2)
+    result = amortize("import", "model", "model.lp", "--missing", "zero", "-o", "c", status=2)
+    assert "--missing needs --objectives" in result.stderr
