@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
+from xxhash import xxh3_128_digest
 
 from amortize_cli.engine.core import Engine
 from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
@@ -22,6 +23,7 @@ from amortize_cli.program.batch import Answers, Batch
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.layouts import DENSE_WIDTHS, LayoutMemo
+from amortize_cli.program.objective import SingleRow
 from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
 from amortize_cli.settings import Settings
 from amortize_cli.solvers.protocol import Solver
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     ConstraintsLike = LinearConstraint | Sequence[LinearConstraint] | Constraints
 
 Sense = Literal["max", "min"]
+_FIRST_ROW = np.zeros(1, np.int64)
 _SIGNS = {"max": 1.0, "min": -1.0}
 
 
@@ -72,7 +75,11 @@ class Solutions(Sequence[Solution]):
     def __getitem__(self, row: int | slice) -> Solution | list[Solution]:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        return _solution(self._answers, range(len(self))[row], self._variables)
+        at, (status, source, value, bound, offsets, active) = range(len(self))[row], self._answers
+        own = active[offsets[at] : offsets[at + 1]]
+        return _solution(
+            status[at], source[at], own, value.item(at), bound.item(at), self._variables
+        )
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[row] for row in range(len(self)))
@@ -146,7 +153,7 @@ class Amortizer:
         )
         folder = None if cache is None else Path(cache).absolute()
         self._engine = Engine(settings, folder, read_only, solver, memory << 20)
-        self._layouts = LayoutMemo()
+        self._layouts, self._row = LayoutMemo(), SingleRow()
 
     @property
     def counts(self) -> Counter[str]:
@@ -157,8 +164,10 @@ class Amortizer:
         """Find the class of some constraints once, to spare each later call from hashing them."""
         if isinstance(constraints, Constraints):
             return constraints
+        variables, arrays = _columns(constraints)
+        key = variables, *[(array.dtype, xxh3_128_digest(array.data)) for array in arrays.values()]
         try:
-            return self._layouts.constraints(*_columns(constraints))
+            return self._layouts.find(key) or self._layouts.add(key, variables, arrays)
         except Fault as fault:
             raise InputError(f"constraints: {fault.problem}") from None
 
@@ -167,14 +176,26 @@ class Amortizer:
     ) -> Solution:
         """Optimise `objective @ x` over 0-1 vectors. -inf (+inf for "min") forbids a variable."""
         vector = _objectives(objective, 1)
-        return _solution(self._answer(vector[None], constraints, sense), 0, len(vector))
+        prepared, sign = self._check(len(vector), constraints, sense)
+        self._engine.solve(prepared, self._row.load(vector, sign), _FIRST_ROW)
+        self._engine.context.counts["instances"] += 1
+        status, source, active, value, bound = self._row.result()
+        return _solution(
+            status, source, active, sign * value + 0.0, sign * bound + 0.0, len(vector)
+        )
 
     def solve_many(
         self, objectives: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
     ) -> Solutions:
         """Solve for each row of a matrix. Much faster than one `solve` for each."""
         matrix = _objectives(objectives, 2)
-        return Solutions(self._answer(matrix, constraints, sense), matrix.shape[1])
+        prepared, sign = self._check(matrix.shape[1], constraints, sense)
+        batch = Batch.of_matrix(prepared, matrix, sign)
+        if batch.faults:
+            raise InputError(f"row {min(batch.faults)}: {batch.faults[min(batch.faults)]}")
+        self._engine.answer(batch)
+        self._engine.context.counts["instances"] += len(matrix)
+        return Solutions(batch.answers(), matrix.shape[1])
 
     def save(self) -> None:
         self._engine.cache.save()
@@ -187,37 +208,31 @@ class Amortizer:
     ) -> None:
         self.save()
 
-    def _answer(self, matrix: np.ndarray, constraints: ConstraintsLike, sense: Sense) -> Answers:
+    def _check(
+        self, variables: int, constraints: ConstraintsLike, sense: Sense
+    ) -> tuple[Constraints, float]:
         if sense not in _SIGNS:
             raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
         prepared = self.prepare(constraints)
-        if prepared.variables != matrix.shape[1]:
-            sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
+        if prepared.variables != variables:
+            sizes = f"{variables} coefficients for {prepared.variables} columns of A"
             raise InputError(f"objective: {sizes}; give one for each")
-        batch = Batch.of_matrix(prepared, matrix, _SIGNS[sense])
-        if batch.faults:
-            row = min(batch.faults)
-            raise InputError(f"objective {row}: {batch.faults[row].problem}")
-        self._engine.answer(batch)
-        self._engine.context.counts["instances"] += len(matrix)
-        return batch.answers()
+        return prepared, _SIGNS[sense]
 
 
-def _solution(answers: Answers, row: int, variables: int) -> Solution:
-    status, source = answers.status.item(row), SOURCES[answers.source.item(row)]
+def _solution(
+    status: int, source: int, active: np.ndarray, value: float, bound: float, variables: int
+) -> Solution:
     if status in (OPTIMAL, FEASIBLE):
-        offsets = answers.active_offsets
-        active = answers.active[offsets.item(row) : offsets.item(row + 1)]
-        value, bound = answers.value.item(row), answers.bound.item(row)
-        return Solution(STATUSES[status], active, value, bound, source, variables)
-    limit = answers.bound.item(row) if status == UNKNOWN else None
-    return Solution(STATUSES[status], None, None, limit, source, variables)
+        return Solution(STATUSES[status], active, value, bound, SOURCES[source], variables)
+    limit = bound if status == UNKNOWN else None
+    return Solution(STATUSES[status], None, None, limit, SOURCES[source], variables)
 
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:
     try:
         array = np.asarray(values)
-        array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+        array = np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, "C")
     except (TypeError, ValueError) as error:
         raise InputError(f"objective: not an array of numbers ({error})") from error
     if array.ndim != dimensions:

@@ -19,6 +19,15 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def subroutine(function: Function) -> Function:
+    """Mark a kernel that allocates no array, and so need not count references to its arguments.
+
+    With tuples of arrays, the counting can cost more than the work.
+    """
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))  # type: ignore[call-overload]
+
+
 def inlined(function: Function) -> Function:
     """Mark a helper of kernels, which a call would otherwise cost more than it does."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

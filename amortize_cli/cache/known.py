@@ -12,7 +12,7 @@ import numpy as np
 from amortize_cli.cache.evidence import Evidence
 from amortize_cli.diagram.evaluate import Diagram
 from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.groups import Groups, find_groups
+from amortize_cli.program.groups import Groups, as_groups, find_groups
 
 if TYPE_CHECKING:
     from amortize_cli.cache.shard import Record
@@ -63,8 +63,12 @@ class KnownClass:
         self.users = self.counted_bytes = 0
 
     @cached_property
-    def groups(self) -> Groups:
+    def packed_groups(self) -> np.ndarray:
         return find_groups(self.constraints)
+
+    @cached_property
+    def groups(self) -> Groups:
+        return as_groups(self.packed_groups)
 
     @cached_property
     def evidence(self) -> Evidence:

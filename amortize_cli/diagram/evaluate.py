@@ -35,9 +35,9 @@ class Diagram:
         self.relative_error = 4.0 * ROUNDOFF * _most_ones(nodes) ** 2
 
     def answer(self, work: Work, rows: np.ndarray) -> np.ndarray:
-        """Answer `rows` of `work`, and return those whose masks swamp the float sums."""
+        """Answer `rows` of `work`, and return those whose masks swamp the sums, with gap inf."""
         lanes = LANES if len(rows) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
-        return _answer(self.nodes, self.relative_error, lanes, work, rows)
+        return _answer(self.nodes, self.relative_error, lanes, rows, *work)
 
 
 @kernel
@@ -61,8 +61,9 @@ def _longest_paths(nodes: np.ndarray, costs: np.ndarray, best: np.ndarray, lanes
 
 @kernel
 def _answer(
-    nodes: np.ndarray, relative_error: float, lanes: int, work: Work, rows: np.ndarray
+    nodes: np.ndarray, relative_error: float, lanes: int, rows: np.ndarray, *arrays: np.ndarray
 ) -> np.ndarray:
+    work = Work(*arrays)
     variables, root = work.objectives.shape[1], len(nodes) - 1
     best = np.empty(max(len(nodes), 2) * lanes, np.float64)
     costs = np.zeros(variables * lanes, np.float64)
@@ -98,7 +99,9 @@ def _answer(
             if settled:
                 work.status[row], work.source[row] = status, SOURCE
             else:
-                work.chosen[row] = 0
+                for variable in range(variables):
+                    work.chosen[row, variable] = 0
+                work.gap[row] = np.inf
                 declined[declines] = row
                 declines += 1
     return declined[:declines]

@@ -11,7 +11,8 @@ from amortize_cli import clock
 from amortize_cli.cache.known import Cache
 from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
 from amortize_cli.program.batch import Batch
-from amortize_cli.program.work import OPEN
+from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.work import OPEN, Work
 from amortize_cli.settings import Settings
 from amortize_cli.solvers.protocol import Solver
 from amortize_cli.stages.cascade import Context
@@ -46,5 +47,9 @@ class Engine:
         for constraints, work in batch.by_class():
             rows = np.flatnonzero(work.status == OPEN) if batch.faults else np.arange(len(work.gap))
             if len(rows):
-                self.context.counts["classes"] += constraints not in self.cache
-                self._cascade.solve(constraints, work, rows)
+                self.solve(constraints, work, rows)
+
+    def solve(self, constraints: Constraints, work: Work, rows: np.ndarray) -> None:
+        if constraints not in self.cache:
+            self.context.counts["classes"] += 1
+        self._cascade.solve(constraints, work, rows)

@@ -71,11 +71,11 @@ class _Round:
         try:
             for slot in slots:
                 threading.Thread(target=self._drive, args=[slot], daemon=True).start()
-            with _progress_bar(self._total, self._earlier, self._job.options.quiet) as show:
-                with self._changed:
-                    while self._unfinished and not self._errors:
-                        self._changed.wait(0.2)
-                        show(self._earlier + sum(self._done_by_part.copy().values()))
+            bar = _progress_bar(self._total, self._earlier, self._job.options.quiet)
+            with bar as show, self._changed:
+                while self._unfinished and not self._errors:
+                    self._changed.wait(0.2)
+                    show(self._earlier + sum(self._done_by_part.copy().values()))
         finally:
             self._wind_down()
         if self._errors:

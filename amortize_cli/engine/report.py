@@ -12,7 +12,15 @@ from amortize_cli import __version__
 from amortize_cli.engine.baseline_sample import NO_ESTIMATE, Estimate
 
 LIBRARIES = ("ortools", "highspy", "numba", "numpy", "pyarrow")
-CALLS = ("solver_calls", "lp_calls", "compilations", "failed_compilations", "decomposed", "classes")
+CALLS = (
+    "solver_calls",
+    "lp_calls",
+    "compilations",
+    "failed_compilations",
+    "decomposed",
+    "networks_trained",
+    "classes",
+)
 
 
 def valid_instances(counts: Counter[str]) -> int:

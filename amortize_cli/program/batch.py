@@ -8,19 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.jit import kernel
-from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.faults import Fault, Faults
+from amortize_cli.program.faults import Faults
+from amortize_cli.program.objective import load, objective_fault, value_and_bound
 from amortize_cli.program.work import (
-    FEASIBLE,
-    HAS_FINITE_MASK,
-    HAS_FORBIDDEN,
     INVALID,
-    MASK,
-    OPTIMAL,
     RELATIVE_TOLERANCE,
-    ROUNDOFF,
-    UNKNOWN,
     Work,
 )
 
@@ -118,15 +111,11 @@ class Batch:
         )
 
     def _objective_faults(self) -> Faults:
-        faults, (values, offsets, signs, *_) = {}, self._programs
-        for row in self._order[self._all.status == INVALID].tolist():
-            objective = values[offsets[row] : offsets[row + 1]].astype(np.float64)
-            at = int(np.argmin(signs[row] * objective <= MAX_OBJECTIVE_COEFFICIENT))
-            found = "NaN or null" if np.isnan(objective[at]) else f"{objective[at]:g}"
-            forbid = "-inf" if signs[row] > 0 else "+inf"
-            remedy = f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g} in size, or {forbid}"
-            faults[row] = Fault("objective", f"entry {at} is {found}; {remedy} to forbid it")
-        return faults
+        values, offsets, signs, *_ = self._programs
+        return {
+            row: objective_fault(values[offsets[row] : offsets[row + 1]], signs[row])
+            for row in self._order[self._all.status == INVALID].tolist()
+        }
 
 
 @kernel
@@ -157,42 +146,16 @@ def _gather(
     scale, tolerance = np.empty(count, np.float64), np.empty(count, np.float64)
     masks, status = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
     sorted_keys, rejected = np.empty(count, np.int64), 0
-    # As integers, magnitudes keep their order, NaN comes last, and the maximum vectorises.
-    bits = objectives.view(np.int64)
     for at in range(count):
-        row, sign = order[at], signs[order[at]]
-        source, target = np.uint64(offsets[row]), np.uint64(starts[at])
-        length = np.uint64(starts[at + 1] - starts[at])
-        for k in range(length):
-            objectives[target + k] = sign * values[source + k]
-        largest_bits = 0
-        for k in range(length):
-            largest_bits = max(largest_bits, bits[target + k] & 0x7FFFFFFFFFFFFFFF)
-        largest = np.int64(largest_bits).view(np.float64)
-        if not largest < -MASK:
-            largest, masks[at], valid = _measure_masked(objectives[starts[at] : starts[at + 1]])
-            if not valid:
-                status[at] = INVALID
-                rejected += 1
-        scale[at], tolerance[at], sorted_keys[at] = largest, RELATIVE_TOLERANCE * largest, keys[row]
+        row, objective = order[at], objectives[starts[at] : starts[at + 1]]
+        scale[at], masks[at], valid = load(values[offsets[row] :], signs[row], objective)
+        tolerance[at], sorted_keys[at] = RELATIVE_TOLERANCE * scale[at], keys[row]
+        if not valid:
+            status[at] = INVALID
+            rejected += 1
     gap, sources = np.zeros(count, np.float64), np.zeros(count, np.uint8)
     work = objectives, scale, tolerance, masks, sorted_keys, chosen, gap, status, sources
     return work, order, starts, class_rows[:-1], rejected
-
-
-@kernel
-def _measure_masked(objective: np.ndarray) -> tuple[float, int, bool]:
-    ordinary, masked, masks, valid = -1.0, 0.0, 0, True
-    for value in objective:
-        valid &= value <= MAX_OBJECTIVE_COEFFICIENT
-        if value > MASK:
-            ordinary = max(ordinary, abs(value))
-        elif value == -np.inf:
-            masks |= HAS_FORBIDDEN
-        else:
-            masks |= HAS_FINITE_MASK
-            masked = max(masked, -value)
-    return ordinary if ordinary >= 0 else masked, masks, valid
 
 
 @kernel
@@ -214,22 +177,16 @@ def _scatter(
     active = np.empty(offsets[-1], np.int32)
     for at in range(len(order)):
         row, first, k = order[at], np.uint64(starts[at]), np.uint64(0)
-        status[row], source[row] = work.status[at], work.source[at]
-        # A compensated sum, so that large terms which cancel do not swallow the small ones.
-        total = lost = 0.0
-        for to in range(offsets[row], offsets[row + 1]):
+        own = active[offsets[row] : offsets[row + 1]]
+        for to in range(len(own)):
             while not chosen[first + k]:
                 k += np.uint64(1)
-            active[to], term = k, work.objectives[first + k]
+            own[to] = k
             k += np.uint64(1)
-            added = total + term
-            lost += (total - added) + term if abs(total) >= abs(term) else (term - added) + total
-            total = added
-        if np.isfinite(total):
-            total += lost
-        if status[row] == OPTIMAL or status[row] == FEASIBLE:
-            value[row] = bound[row] = signs[row] * total + constants[row]
-        if status[row] == FEASIBLE or status[row] == UNKNOWN:
-            limit = total + work.gap[at] + 4 * ROUNDOFF * (abs(total) + abs(work.gap[at]))
-            bound[row] = signs[row] * (limit if limit == limit else np.inf) + constants[row]
+        status[row], source[row] = work.status[at], work.source[at]
+        total, limit = value_and_bound(
+            work.objectives[starts[at] :], own, status[row], work.gap[at]
+        )
+        value[row] = signs[row] * total + constants[row]
+        bound[row] = signs[row] * limit + constants[row]
     return status, source, value, bound, offsets, active

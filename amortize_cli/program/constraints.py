@@ -32,27 +32,25 @@ class Rows(NamedTuple):
 class Constraints:
     """The feasible set of a class: `variables` 0-1 variables under canonical `rows`."""
 
-    __slots__ = ("fingerprint", "nbytes", "rows", "variables")
-
     def __init__(self, variables: int, rows: Rows) -> None:
-        packed = _canonical(variables, *rows)
-        count = int(packed[1])
-        lower, upper, indices = 3 + count, 3 + 2 * count, 3 + 3 * count
-        data = (indices + len(packed)) // 2
         self.variables = variables
-        self.rows = Rows(
-            packed[2:lower],
-            packed[indices:data],
-            packed[data:],
-            packed[lower:upper],
-            packed[upper:indices],
-        )
-        self.fingerprint = xxhash.xxh3_128_digest(packed.data, FINGERPRINT_SEED)
-        self.nbytes = packed.nbytes + 1000
+        # One array, as each array adds to the cost of calling a compiled loop.
+        self.packed = _canonical(variables, *rows)
+        self.fingerprint = xxhash.xxh3_128_digest(self.packed.data, FINGERPRINT_SEED)
+        self.nbytes = self.packed.nbytes + 1000
+
+    @property
+    def rows(self) -> Rows:
+        return unpack_rows.py_func(self.packed)  # type: ignore[attr-defined]
+
+    @property
+    def size(self) -> int:
+        """Variables plus non-zeros: what the cost of a solve grows with."""
+        return self.variables + self.packed.item(2 + self.packed.item(1))
 
     def hold(self, chosen: np.ndarray) -> bool:
         """Tell whether the uint8 assignment `chosen` satisfies every row."""
-        return _hold(self.rows, chosen)
+        return _hold(self.packed, chosen)
 
     def excluding(self, chosen: np.ndarray) -> Constraints:
         """Return the same feasible set less one assignment."""
@@ -67,8 +65,22 @@ class Constraints:
         return Constraints(self.variables, extended)
 
 
+@inlined
+def unpack_rows(packed: np.ndarray) -> Rows:
+    lower, upper, indices = 3 + packed[1], 3 + 2 * packed[1], 3 + 3 * packed[1]
+    data = (indices + len(packed)) // 2
+    return Rows(
+        packed[2:lower],
+        packed[indices:data],
+        packed[data:],
+        packed[lower:upper],
+        packed[upper:indices],
+    )
+
+
 @kernel
-def _hold(rows: Rows, chosen: np.ndarray) -> bool:
+def _hold(packed: np.ndarray, chosen: np.ndarray) -> bool:
+    rows = unpack_rows(packed)
     for row in range(len(rows.lower)):
         activity = 0
         for k in range(rows.indptr[row], rows.indptr[row + 1]):

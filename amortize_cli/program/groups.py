@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.jit import inlined, kernel
-from amortize_cli.program.constraints import Constraints, Rows
+from amortize_cli.program.constraints import Constraints, Rows, unpack_rows
 
 FREE = -1
 PROPAGATION_PASSES = 16
@@ -31,12 +31,35 @@ class Groups(NamedTuple):
     column_data: np.ndarray
 
 
-def find_groups(constraints: Constraints) -> Groups:
-    return Groups(*_find_groups(constraints.variables, constraints.rows))
+def find_groups(constraints: Constraints) -> np.ndarray:
+    """Return the groups in one array, which is cheap to hand to a compiled loop."""
+    return _find_groups(constraints.packed)
+
+
+def as_groups(packed: np.ndarray) -> Groups:
+    return unpack_groups.py_func(packed)  # type: ignore[attr-defined]
+
+
+@inlined
+def unpack_groups(packed: np.ndarray) -> Groups:
+    """The array starts with the position of each field, and that of its own end."""
+    return Groups(
+        packed[packed[0] : packed[1]],
+        packed[packed[1] : packed[2]],
+        packed[packed[2] : packed[3]],
+        packed[packed[3] : packed[4]],
+        packed[packed[4] : packed[5]],
+        packed[packed[5] : packed[6]],
+        packed[packed[6] : packed[7]],
+        packed[packed[7] : packed[8]],
+        packed[packed[8] : packed[9]],
+        packed[packed[9] : packed[10]],
+    )
 
 
 @kernel
-def _find_groups(variables: int, rows: Rows) -> tuple:
+def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
+    variables, rows = packed_rows[0], unpack_rows(packed_rows)
     fixed, possible = _propagate(variables, rows)
     group_of, own_row = _partition(variables, rows)
     start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
@@ -55,7 +78,7 @@ def _find_groups(variables: int, rows: Rows) -> tuple:
             at = column_start[rows.indices[k] + 1]
             column_rows[at], column_data[at] = row, rows.data[k]
             column_start[rows.indices[k] + 1] += 1
-    return (
+    fields = (
         start,
         options,
         group_of,
@@ -67,6 +90,16 @@ def _find_groups(variables: int, rows: Rows) -> tuple:
         column_rows,
         column_data,
     )
+    at = size = len(fields) + 1
+    for field in fields:
+        size += len(field)
+    packed = np.full(size, size, np.int64)
+    for position in range(len(fields)):
+        packed[position] = at
+        for value in fields[position]:
+            packed[at] = value
+            at += 1
+    return packed
 
 
 @inlined

@@ -6,13 +6,15 @@ layout is validated and made canonical, and the result is remembered for later b
 
 from __future__ import annotations
 
+import itertools
 from collections import OrderedDict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
 
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, subroutine
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.integer_rows import from_dense, from_sparse
@@ -34,7 +36,7 @@ class Ragged(NamedTuple):
     def row(self, index: int) -> np.ndarray | None:
         if self.present is not None and not self.present[index]:
             return None
-        return self.values[self.offsets[index] : self.offsets[index + 1]]
+        return self.values[self.offsets.item(index) : self.offsets.item(index + 1)]
 
 
 def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
@@ -48,35 +50,58 @@ def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray
     no_words = np.frombuffer(b"", np.uint32)
     labels, firsts = _refine(labels, no_words, np.zeros(len(labels) + 1, np.int64), 0)
     for values, offsets, _ in columns:
-        words = values.view(np.uint32)
-        words.flags.writeable = False
-        labels, firsts = _refine(labels, words, offsets, values.itemsize // 4)
+        labels, firsts = _refine(labels, _words(values), offsets, values.itemsize // 4)
     return labels, firsts
+
+
+def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
+    """Return a hash of the layout of each of `rows` that is the same in every batch."""
+    sizes = np.empty((len(rows), len(columns) + 1), np.int64)
+    sizes[:, 0] = variables[rows]
+    ends = np.full(len(rows), sizes.shape[1] * 2)
+    for at, (values, offsets, present) in enumerate(columns.values(), 1):
+        words = (offsets[rows + 1] - offsets[rows]) * (values.itemsize // 4)
+        sizes[:, at] = words if present is None else np.where(present[rows], words, -1)
+        ends += words
+    bounds = np.append(0, ends.cumsum())
+    # Each layout is laid out in one piece, so that hashing it is a single call.
+    packed, cursor = np.empty(bounds[-1], np.uint32), bounds[:-1].copy()
+    header = _words(sizes.ravel()), np.arange(len(rows) + 1), 2 * sizes.shape[1]
+    _append_rows(packed, cursor, *header, np.arange(len(rows)))
+    for values, offsets, _ in columns.values():
+        _append_rows(packed, cursor, _words(values), offsets, values.itemsize // 4, rows)
+    types = " ".join(f"{name}{column.values.dtype.str}" for name, column in columns.items())
+    seed, view = xxhash.xxh3_64_intdigest(types.encode()), packed.data
+    pieces = itertools.pairwise(bounds.tolist())
+    return [xxhash.xxh3_128_digest(view[start:stop], seed) for start, stop in pieces]
 
 
 class LayoutMemo:
     """The canonical constraints of recently seen layouts."""
 
     def __init__(self) -> None:
-        self._known: OrderedDict[bytes, Constraints] = OrderedDict()
+        self._known: OrderedDict[Hashable, Constraints] = OrderedDict()
         self._nbytes = 0
 
-    def constraints(self, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
-        """Return the class of one row, given its non-null, contiguous constraint columns."""
-        digest = xxhash.xxh3_128(seed=variables)
-        for name, values in arrays.items():
-            digest.update(f"{name}{values.dtype.num},{len(values)};".encode())
-            digest.update(values)  # type: ignore[arg-type]
-        key = digest.digest()
+    def find(self, key: Hashable) -> Constraints | None:
         known = self._known.get(key)
         if known is not None:
             self._known.move_to_end(key)
-            return known
+        return known
+
+    def add(self, key: Hashable, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+        """Validate one row, given its non-null constraint columns, and return its class."""
         self._known[key] = constraints = _from_columns(variables, arrays)
         self._nbytes += constraints.nbytes
         while self._nbytes > MEMO_BYTES:
             self._nbytes -= self._known.popitem(last=False)[1].nbytes
         return constraints
+
+
+def _words(values: np.ndarray) -> np.ndarray:
+    words = values.view(np.uint32)
+    words.setflags(write=False)  # One type, so that the loops are compiled once.
+    return words
 
 
 def _from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
@@ -143,3 +168,20 @@ def _refine(
             first = recent[label & (size - 1)] = table[slot]
         refined[row] = refined[first]
     return refined, firsts[:found]
+
+
+@subroutine
+def _append_rows(
+    packed: np.ndarray,
+    cursor: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    width: int,
+    rows: np.ndarray,
+) -> None:
+    for at in range(len(rows)):
+        source, target = np.uint64(offsets[rows[at]] * width), np.uint64(cursor[at])
+        length = (offsets[rows[at] + 1] - offsets[rows[at]]) * width
+        for k in range(np.uint64(length)):
+            packed[target + k] = words[source + k]
+        cursor[at] += length

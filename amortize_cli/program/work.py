@@ -39,6 +39,8 @@ HAS_FINITE_MASK, HAS_FORBIDDEN = 1, 2
 
 
 class Work(NamedTuple):
+    """Hot loops take these fields as separate arguments: a named tuple is slow to pass."""
+
     objectives: np.ndarray  # rows x variables, float64
     scale: np.ndarray  # the largest ordinary magnitude in the row
     tolerance: np.ndarray  # the largest gap that still counts as optimal

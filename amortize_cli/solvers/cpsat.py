@@ -102,7 +102,7 @@ class CpSatModel:
         for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
             _add_row(self._proto, indices[start:stop], data[start:stop], low, high)
         self._parameters = _parameters(max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT)
-        self._fixed_effort = 400e3 + 1500 * (len(data) + constraints.variables)
+        self._fixed_effort = 400e3 + 1500 * constraints.size
 
     def solve(self, request: Request) -> Outcome:
         proto = self._proto

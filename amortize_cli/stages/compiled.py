@@ -49,7 +49,7 @@ class Compiled:
         search_fails = self.rival == "search" and account.hits < 0.9 * account.tries
         if NODE_EFFORT * len(diagram.nodes) > price and not search_fails:
             return rows
-        if self.rival == "solver" and work.gap[rows[0]]:
+        if self.rival == "solver" and work.gap[rows[0]] == np.inf:
             return rows  # The diagram has declined this row already.
         chunk = max(NODES_BETWEEN_PULSES // len(diagram.nodes), 1)
         if len(rows) <= chunk:

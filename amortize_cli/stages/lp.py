@@ -46,7 +46,7 @@ class Lp:
             if constraints.hold(chosen) and (objective[chosen == 1] > MASK_FLOOR).all():
                 gap = unit * _duality_gap(constraints.rows, objective, chosen, answer.duals)
                 hit = bool(gap <= work.tolerance[row])
-        size = len(constraints.rows.data) + constraints.variables
+        size = constraints.size
         known.accounts["lp"].charge(
             1, hit, 100e3 + 100 * size + model.iterations * (2e3 + 2 * size)
         )

@@ -14,8 +14,7 @@ def solver_price(known: KnownClass) -> float:
     account = known.accounts["solver"]
     if account.tries and account.effort:
         return account.effort / account.tries
-    constraints = known.constraints
-    return 600e3 + 2000 * (len(constraints.rows.data) + constraints.variables)
+    return 600e3 + 2000 * known.constraints.size
 
 
 def purse(known: KnownClass, stage: str, trial: float) -> float:

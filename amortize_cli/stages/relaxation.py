@@ -6,8 +6,8 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.jit import kernel
-from amortize_cli.program.constraints import Rows
-from amortize_cli.program.groups import Groups
+from amortize_cli.program.constraints import unpack_rows
+from amortize_cli.program.groups import unpack_groups
 from amortize_cli.program.work import INFEASIBLE, OPTIMAL, SOURCES, Work
 
 SOURCE = SOURCES.index("relaxation")
@@ -15,11 +15,14 @@ SOURCE = SOURCES.index("relaxation")
 
 class Relaxation:
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        return _answer(known.constraints.rows, known.groups, work, rows)
+        return _answer(known.constraints.packed, known.packed_groups, rows, *work)
 
 
 @kernel
-def _answer(matrix: Rows, groups: Groups, work: Work, rows: np.ndarray) -> np.ndarray:
+def _answer(
+    packed_rows: np.ndarray, packed_groups: np.ndarray, rows: np.ndarray, *arrays: np.ndarray
+) -> np.ndarray:
+    matrix, groups, work = unpack_rows(packed_rows), unpack_groups(packed_groups), Work(*arrays)
     none, count = work.objectives.shape[1], len(groups.start) - 1
     start, options, columns = groups.start, groups.options, groups.column_start
     activity, picks = np.zeros(len(matrix.lower), np.int64), np.empty(count, np.int64)

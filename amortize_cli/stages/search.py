@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.jit import inlined, kernel
-from amortize_cli.program.constraints import Rows
-from amortize_cli.program.groups import Groups
+from amortize_cli.jit import inlined, kernel, subroutine
+from amortize_cli.program.constraints import Rows, unpack_rows
+from amortize_cli.program.groups import Groups, unpack_groups
 from amortize_cli.program.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
@@ -52,7 +52,13 @@ class Search:
             # Each row in view adds a little, so that one hard row does not end the trial.
             funds = purse(known, "search", trial=min(TRIAL_SHARE * len(chunk), 0.3))
             left, tries, effort = _answer(
-                known.constraints.rows, known.groups, work, chunk, funds, price, account.hits
+                known.constraints.packed,
+                known.packed_groups,
+                chunk,
+                funds,
+                price,
+                account.hits,
+                *work,
             )
             account.charge(tries, len(chunk) - len(left), effort)
             missed.append(left)
@@ -77,14 +83,15 @@ class _State(NamedTuple):
 
 @kernel
 def _answer(
-    matrix: Rows,
-    groups: Groups,
-    work: Work,
+    packed_rows: np.ndarray,
+    packed_groups: np.ndarray,
     rows: np.ndarray,
     funds: float,
     price: float,
     hits: int,
+    *arrays: np.ndarray,
 ) -> tuple[np.ndarray, int, float]:
+    matrix, groups, work = unpack_rows(packed_rows), unpack_groups(packed_groups), Work(*arrays)
     none, count, options = work.objectives.shape[1], len(groups.start) - 1, len(groups.options)
     height = len(matrix.lower)
     state = _State(
@@ -151,7 +158,7 @@ def _note_activity(
         place[row] = -1
 
 
-@kernel
+@subroutine
 def _branch_and_bound(
     matrix: Rows,
     groups: Groups,
@@ -218,7 +225,7 @@ def _load_row(matrix: Rows, coefficient: np.ndarray, row: int, factor: int) -> N
         coefficient[matrix.indices[k]] = factor * matrix.data[k]
 
 
-@kernel
+@subroutine
 def _choose(matrix: Rows, groups: Groups, state: _State, group: int) -> int:
     """Move a group to its best option that is not banned, and return the steps taken."""
     score, banned, columns = state.score, state.banned, groups.column_start
@@ -239,7 +246,7 @@ def _choose(matrix: Rows, groups: Groups, state: _State, group: int) -> int:
     return steps
 
 
-@kernel
+@subroutine
 def _examine(
     matrix: Rows, groups: Groups, state: _State, cutoff: float
 ) -> tuple[float, int, int, int]:

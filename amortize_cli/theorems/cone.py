@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, subroutine
 from amortize_cli.theorems.scan import favour
 
 PRICING_BLOCK = 512
@@ -127,7 +127,7 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
     return total
 
 
-@kernel
+@subroutine
 def _spread(
     duals: np.ndarray,
     variable_at: np.ndarray,
@@ -154,7 +154,7 @@ def _spread(
     return used
 
 
-@kernel
+@subroutine
 def _price(
     columns: np.ndarray,
     scale: np.ndarray,
@@ -184,7 +184,7 @@ def _price(
     return -1, 0.0, block
 
 
-@kernel
+@subroutine
 def _ratio_test(
     value: np.ndarray,
     direction: np.ndarray,

@@ -12,14 +12,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import kernel
+from amortize_cli.jit import kernel, subroutine
 from amortize_cli.program.groups import Groups
 from amortize_cli.program.work import ROUNDOFF
 
 MISS = -1.0
 
 
-@kernel
+@subroutine
 def regret(groups: Groups, scores: np.ndarray, noise: np.ndarray, chosen: np.ndarray) -> float:
     """Limit scores . (y - chosen) over feasible y, if each score may be off by its `noise`.
 
@@ -92,7 +92,7 @@ def anchors_of(groups: Groups, chosen: np.ndarray, shift: bool) -> np.ndarray:
     return anchors
 
 
-@kernel
+@subroutine
 def relaxation_margin(groups: Groups, objective: np.ndarray, chosen: np.ndarray) -> float:
     """Limit from below what any other solution loses, if `chosen` has each group's best option.
 

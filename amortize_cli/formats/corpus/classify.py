@@ -11,7 +11,13 @@ from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.program.batch import NO_CLASS, Batch, Programs
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
-from amortize_cli.program.layouts import CONSTRAINT_COLUMNS, LayoutMemo, Ragged, group_layouts
+from amortize_cli.program.layouts import (
+    CONSTRAINT_COLUMNS,
+    LayoutMemo,
+    Ragged,
+    group_layouts,
+    layout_keys,
+)
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
@@ -49,7 +55,8 @@ class ConstraintTable:
         if key is None or key not in self._rows:
             raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
         try:
-            return memo.constraints(variables, _arrays(*self._rows[key]))
+            layout = key, variables
+            return memo.find(layout) or memo.add(layout, variables, _arrays(*self._rows[key]))
         except Fault as fault:
             raise Fault(fault.column, f"for {key!r} in {self.name}: {fault.problem}") from fault
 
@@ -60,24 +67,22 @@ class Classifier:
 
     def batch(self, rows: Rows, skipped: np.ndarray | None = None) -> Batch:
         """Sort the rows by class, leaving out the `skipped` ones. Bad rows join `rows.faults`."""
-        variables, matrices = np.diff(rows.objective.offsets), rows.matrices
+        values, offsets, _ = rows.objective
+        variables = offsets[1:] - offsets[:-1]
         labels = variables if self._table is None else variables * len(rows) + rows.key_codes
-        layouts, firsts = group_layouts(labels, list(matrices.values()))
+        layouts, firsts = group_layouts(labels, list(rows.matrices.values()))
         usable = np.ones(len(rows), np.bool_)
         usable[list(rows.faults)] = False
         if skipped is not None:
             usable[skipped] = False
-        needed = np.bincount(layouts[usable], minlength=len(firsts)).tolist()
+        needed = np.flatnonzero(np.bincount(layouts[usable]))
+        keys = layout_keys(variables, rows.matrices, firsts[needed])
 
         numbers: dict[bytes, int] = {}
         classes, owners, rejected = [], [NO_CLASS] * len(firsts), {}
-        for layout, (row, size) in enumerate(
-            zip(firsts.tolist(), variables[firsts].tolist(), strict=True)
-        ):
-            if not needed[layout]:
-                continue
+        for layout, key in zip(needed.tolist(), keys, strict=True):
             try:
-                constraints = self._constraints(rows, row, size)
+                constraints = self._memo.find(key) or self._new(rows, firsts.item(layout), key)
             except Fault as fault:
                 rejected[layout] = fault.with_traceback(None)
                 continue
@@ -87,7 +92,6 @@ class Classifier:
         class_of = np.where(usable, np.array(owners)[layouts], NO_CLASS)
         if rejected:
             rows.flag(usable & (class_of == NO_CLASS), lambda row: rejected[layouts[row]])
-        values, offsets, _ = rows.objective
         programs = Programs(
             values, offsets, rows.signs, rows.constants, rows.key_hashes(), class_of
         )
@@ -95,10 +99,11 @@ class Classifier:
         rows.faults.update(batch.faults)
         return batch
 
-    def _constraints(self, rows: Rows, row: int, variables: int) -> Constraints:
-        arrays = _arrays(rows.matrices, row)
+    def _new(self, rows: Rows, row: int, key: bytes) -> Constraints:
+        arrays, offsets = _arrays(rows.matrices, row), rows.objective.offsets
+        variables = offsets.item(row + 1) - offsets.item(row)
         if self._table is None:
-            return self._memo.constraints(variables, arrays)
+            return self._memo.add(key, variables, arrays)
         if arrays:
             remedy = "drop these columns, or --constraints"
             raise Fault(next(iter(arrays)), f"the constraints are given twice; {remedy}")

@@ -66,7 +66,7 @@ def open_corpus(
 ) -> Corpus:
     """Check what can be checked without reading rows. `required` columns are needed by options."""
     files, rows = [], 0
-    for path in (file for path in paths for file in _expand(path)):
+    for path in [file for named in paths for file in _expand(named)]:
         source = _open(path)
         if constraints is None:
             _check_columns(source, ["objective", *required], has_matrices=True)

@@ -1,0 +1,108 @@
+"""What happens to one objective before the stages see it, and to its answer afterwards."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amortize_cli.jit import subroutine
+from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.program.faults import Fault
+from amortize_cli.program.work import (
+    FEASIBLE,
+    HAS_FINITE_MASK,
+    HAS_FORBIDDEN,
+    MASK,
+    OPTIMAL,
+    RELATIVE_TOLERANCE,
+    ROUNDOFF,
+    UNKNOWN,
+    Work,
+)
+
+
+def objective_fault(objective: np.ndarray, sign: float) -> Fault:
+    """Name the first entry of an objective that `load` has rejected."""
+    at = int(np.argmin(sign * objective.astype(np.float64) <= MAX_OBJECTIVE_COEFFICIENT))
+    found = "NaN or null" if np.isnan(objective[at]) else f"{objective[at]:g}"
+    forbid = "-inf" if sign > 0 else "+inf"
+    remedy = f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g} in size, or {forbid} to forbid it"
+    return Fault("objective", f"entry {at} is {found}; {remedy}")
+
+
+@subroutine
+def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float, int, bool]:
+    """Copy `values` as a maximisation. Return its scale, its masks, and whether it is valid."""
+    largest_bits = 0
+    for k in range(len(objective)):
+        objective[k] = sign * values[k]
+        # As integers, magnitudes keep their order, NaN comes last, and the maximum vectorises.
+        bits = np.float64(objective[k]).view(np.int64)
+        largest_bits = max(largest_bits, bits & 0x7FFFFFFFFFFFFFFF)
+    largest = np.int64(largest_bits).view(np.float64)
+    if largest < -MASK:
+        return largest, 0, True
+    ordinary, masked, masks, valid = -1.0, 0.0, 0, True
+    for k in range(len(objective)):
+        value = objective[k]
+        valid &= value <= MAX_OBJECTIVE_COEFFICIENT
+        if value > MASK:
+            ordinary = max(ordinary, abs(value))
+        elif value == -np.inf:
+            masks |= HAS_FORBIDDEN
+        else:
+            masks |= HAS_FINITE_MASK
+            masked = max(masked, -value)
+    return ordinary if ordinary >= 0 else masked, masks, valid
+
+
+@subroutine
+def value_and_bound(
+    objective: np.ndarray, active: np.ndarray, status: int, gap: float
+) -> tuple[float, float]:
+    """Return those of the maximisation, with NaN where the status has none."""
+    # A compensated sum, so that large terms which cancel do not swallow the small ones.
+    total = lost = 0.0
+    for k in range(len(active)):
+        term = objective[active[k]]
+        added = total + term
+        lost += (total - added) + term if abs(total) >= abs(term) else (term - added) + total
+        total = added
+    if np.isfinite(total):
+        total += lost
+    if status == OPTIMAL:
+        return total, total
+    if status != FEASIBLE and status != UNKNOWN:
+        return np.nan, np.nan
+    limit = total + gap + 4 * ROUNDOFF * (abs(total) + abs(gap))
+    return total if status == FEASIBLE else np.nan, limit if limit == limit else np.inf
+
+
+class SingleRow:
+    """A `Work` of one row that is filled again and again. A batch costs more than one solve."""
+
+    def __init__(self) -> None:
+        self._objective, self._chosen = np.zeros(0), np.zeros(0, np.uint8)
+        self._facts = np.zeros(1), np.zeros(1), np.zeros(1, np.uint8), np.zeros(1, np.int64)
+        self._results = np.zeros(1), np.zeros(1, np.uint8), np.zeros(1, np.uint8)
+
+    def load(self, values: np.ndarray, sign: float) -> Work:
+        count, (scale, tolerance, masks, _) = len(values), self._facts
+        self._objective, self._chosen = np.empty(count), np.zeros(count, np.uint8)
+        largest, masks[0], valid = load(values, sign, self._objective)
+        if not valid:
+            raise objective_fault(values, sign)
+        scale[0], tolerance[0] = largest, RELATIVE_TOLERANCE * largest
+        for result in self._results:
+            result[0] = 0
+        return Work(self._objective[None], *self._facts, self._chosen[None], *self._results)
+
+    def result(self) -> tuple[int, int, np.ndarray, float, float]:
+        """Return the status, the source, the active variables, the value and the bound."""
+        (gap, status, source), active = self._results, self._chosen.nonzero()[0]
+        code = status.item()
+        return (
+            code,
+            source.item(),
+            active,
+            *value_and_bound(self._objective, active, code, gap.item()),
+        )

@@ -1,0 +1,124 @@
+"""Tiny random programs, and their optima by enumeration in exact arithmetic.
+
+Nothing here uses the code under test.
+"""
+
+import itertools
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy.optimize import LinearConstraint
+
+
+def feasible_set(constraints):
+    """Every feasible 0-1 vector, reading each number as its shortest decimal."""
+
+    def exact(number):
+        return number if math.isinf(number) else Fraction(repr(float(number)))
+
+    matrix = [[exact(number) for number in row] for row in constraints.A]
+    bounds = [
+        (exact(low), exact(high)) for low, high in zip(constraints.lb, constraints.ub, strict=True)
+    ]
+    return [
+        y
+        for y in itertools.product((0, 1), repeat=constraints.A.shape[1])
+        if all(
+            low <= sum(itertools.compress(row, y)) <= high
+            for row, (low, high) in zip(matrix, bounds, strict=True)
+        )
+    ]
+
+
+def tolerance(objective):
+    """For an objective that is maximised."""
+    finite = objective[objective > -np.inf]
+    ordinary = finite[finite > -1e9]
+    return Fraction(float(np.abs(ordinary if len(ordinary) else finite).max(initial=0))) / 10**9
+
+
+def check(solution, objective, feasible, sense="max", exact=True):
+    """Assert that everything a solution says is true."""
+    sign = 1 if sense == "max" else -1
+    gains = sign * np.asarray(objective, float)
+    terms = [None if gain == -np.inf else Fraction(gain) for gain in gains.tolist()]
+    values = {
+        y: sum(picked)
+        for y in feasible
+        if None not in (picked := list(itertools.compress(terms, y)))
+    }
+    if not values:
+        assert (solution.status, solution.active, solution.value) == ("infeasible", None, None)
+        return
+    assert solution.status in (("optimal",) if exact else ("optimal", "feasible"))
+    value, optimum = values[tuple(solution.x.tolist())], max(values.values())
+    assert math.isclose(sign * solution.value, value, rel_tol=1e-15)
+    if solution.status == "optimal":
+        assert optimum - value <= tolerance(gains)
+        assert solution.bound == solution.value
+    else:
+        assert sign * solution.bound >= optimum
+
+
+def random_constraints(rng, most_variables=8):
+    n = int(rng.integers(1, most_variables + 1))
+    rows, lower, upper = [], [], []
+
+    def add(row, low, high):
+        rows.append(row), lower.append(low), upper.append(high)
+
+    if rng.random() < 0.7:
+        labels = rng.integers(0, 4, n)
+        for label in np.unique(labels[labels > 0]):
+            add(labels == label, rng.choice([1, 1, 0]), 1)
+    for _ in range(rng.integers(0, 5)):
+        size = rng.choice([1, 1, 3, 9, 40, 2**33, 2**45])
+        row = rng.integers(-size, size + 1, n) * (rng.random(n) < rng.choice([0.3, 0.6, 1]))
+        row = np.abs(row) if rng.random() < 0.4 else row
+        anchor = row @ rng.integers(0, 2, n) + (rng.random() < 0.1)
+        divisor = rng.choice([1, 1, 10, 100]) if size < 100 else 1
+        low, high = [
+            (-np.inf, anchor),
+            (anchor, np.inf),
+            (anchor, anchor),
+            (anchor - size, anchor),
+        ][rng.choice(4, p=[0.45, 0.3, 0.1, 0.15])]
+        add(row / divisor, low / divisor, high / divisor)
+    return LinearConstraint(np.array(rows, float).reshape(len(rows), n), lower, upper)
+
+
+def random_objectives(rng, n, count):
+    """A stream with repeats, multiples, sums, ties, near ties, wild scales and masks."""
+    stream = []
+    for _ in range(count):
+        kind = rng.integers(0, 10) if stream else rng.integers(0, 4)
+        earlier = stream[rng.integers(len(stream))] if stream else None
+        if kind == 0:
+            objective = rng.normal(size=n)
+        elif kind == 1:
+            objective = rng.integers(-2, 3, n).astype(float)
+        elif kind == 2:
+            objective = rng.integers(-1, 3, n) + rng.normal(size=n) * 10.0 ** rng.integers(-13, -5)
+        elif kind == 3:
+            objective = rng.normal(size=n) * 10.0 ** rng.integers(-9, 8, n)
+        elif kind == 4:
+            objective = earlier.copy()
+        elif kind == 5:
+            objective = earlier + rng.normal(size=n) * 10.0 ** rng.integers(-10, 0)
+        elif kind == 6:
+            objective = earlier * rng.random() + stream[rng.integers(len(stream))] * rng.random()
+        elif kind == 7:
+            objective = np.where(np.abs(earlier) == np.abs(earlier).max(), 0, earlier)
+        else:
+            objective = np.where(earlier > -1e9, earlier, rng.normal(size=n))
+        if rng.random() < 0.25:
+            objective = objective * 10.0 ** rng.integers(-9, 8)
+        objective = np.minimum(objective, 1e40)
+        if rng.random() < 0.25:
+            masks = rng.choice([-np.inf, -1e9, -1e9 - 0.5, -3e12, -1e30], n)
+            objective = np.where(
+                rng.random(n) < 0.35, masks[0] if rng.random() < 0.5 else masks, objective
+            )
+        stream.append(objective)
+    return np.array(stream)
