@@ -1,9 +1,98 @@
 from __future__ import annotations
 
+from dataclasses import fields
+from typing import Any
+
 import click
+
+from amortize_cli.cli import options
+from amortize_cli.cli.report import output_options
+from amortize_cli.engine.compare_settings import DEFAULT_SCHEMES, expand
+from amortize_cli.errors import SettingsError
+from amortize_cli.reports.output import Output
+from amortize_cli.reports.results import tabulate
+from amortize_cli.reports.runs import find_runs
+from amortize_cli.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
 
 
 @click.command("compare")
-def command() -> None:
-    """Not built yet."""
-    raise click.ClickException("amortize compare is not built yet")
+@click.option(
+    "--scheme",
+    type=click.Choice(SCHEME_NAMES, case_sensitive=False),
+    multiple=True,
+    help=f"A scheme to run. Repeatable.  [default: {', '.join(DEFAULT_SCHEMES)}]",
+)
+@click.option(
+    "--eps",
+    type=float,
+    multiple=True,
+    help="For thm1 and thm3. Repeatable.  [default: 0; without --scheme, 0 and 0.3]",
+)
+@click.option(
+    "--support",
+    type=int,
+    multiple=True,
+    help="For most-frequent, top-k and net. Repeatable.  [default: 50]",
+)
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 10_000),
+    default=1,
+    metavar="N",
+    help="Run each setting N times and show the means.",
+)
+@click.option(
+    "--baseline/--no-baseline",
+    default=True,
+    help="Run the baseline too (default), or estimate its time from a sample.",
+)
+@options.scheme_tuning
+@options.corpus
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="The runs' folder.  [default: new, in runs/]"
+)
+@options.cache_folder
+@options.no_cache
+@output_options
+@options.effort
+@options.config
+def command(repeats: int, baseline: bool, **values: Any) -> None:
+    """Run several schemes from the same cache, and report on them.
+
+    Each option goes to the schemes that take it. The cache is left as it was, and the runs are
+    kept for `amortize report`. Without --scheme: the rows of the paper's Table 3, and auto.
+
+    \b
+    Example:
+      amortize compare corpus.parquet --repeats 3
+      amortize compare corpus.parquet --scheme thm1 --eps 0.1 --eps 0.3 -o sweep.html
+    """
+    settings = _settings(
+        {field.name: values.pop(field.name) for field in fields(Settings)}, baseline
+    )
+    delivery = [values.pop(name) for name in ("format", "output", "force")]
+    shared = options.run_options(scheme="auto", **values)
+    output = Output.checked(*delivery)
+    from amortize_cli.engine.compare import compare
+
+    def say(text: str) -> None:
+        if not shared.quiet:
+            click.echo(text, err=True)
+
+    if shared.cache and not shared.cache.exists():
+        say(f"There is no cache at {shared.cache}, so every setting starts empty.")
+    output.send(tabulate(find_runs([compare(shared, settings, repeats, say)])))
+
+
+def _settings(chosen: dict[str, Any], baseline: bool) -> list[Settings]:
+    """Flags override whatever in --config contradicts them."""
+    schemes = chosen.pop("scheme")
+    if options.typed("scheme"):
+        for name in SCHEME_OPTIONS:
+            if not options.typed(name) and not any(applies(name, scheme) for scheme in schemes):
+                del chosen[name]
+        if "baseline" in schemes and not baseline:
+            if options.typed("baseline"):
+                raise SettingsError("--scheme baseline contradicts --no-baseline: pass only one")
+            baseline = True
+    return expand(schemes, baseline=baseline, **chosen)

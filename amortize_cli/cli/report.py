@@ -1,9 +1,48 @@
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
+
+from amortize_cli.cli import options
+from amortize_cli.engine.options import RUNS_FOLDER
+from amortize_cli.errors import InputError
+from amortize_cli.reports.output import FORMATS, Output
+from amortize_cli.reports.results import tabulate
+from amortize_cli.reports.runs import find_runs
+
+output_options = options.together(
+    click.option(
+        "--format",
+        type=click.Choice(FORMATS, case_sensitive=False),
+        help="html adds charts, and needs the plot extra.  [default: table, or by -o's suffix]",
+    ),
+    click.option(
+        "--output", "-o", type=options.PATH, metavar="FILE", help="Write here, not to stdout."
+    ),
+    click.option("--force", is_flag=True, help="Replace the file that -o names."),
+)
 
 
 @click.command("report")
-def command() -> None:
-    """Not built yet."""
-    raise click.ClickException("amortize report is not built yet")
+@click.argument("folders", nargs=-1, type=options.PATH, metavar="[RUN_DIR]...")
+@output_options
+def command(
+    folders: tuple[Path, ...], format: str | None, output: Path | None, force: bool
+) -> None:
+    """Show the speedup, clock speedup and F1 of finished runs.
+
+    RUN_DIR is a run, a comparison, or a folder of them; by default runs/. A baseline run of the
+    same corpus, among them or beside them, replaces the estimated clock speedups.
+
+    \b
+    Example:
+      amortize report
+      amortize report runs/first runs/second --format markdown
+      amortize report -o report.html
+    """
+    if not folders and not RUNS_FOLDER.is_dir():
+        remedy = "make a run with `amortize run CORPUS`, or name its folder"
+        raise InputError(f"nothing to report, as there is no {RUNS_FOLDER}/ here: {remedy}")
+    runs = find_runs(folders or [RUNS_FOLDER])
+    Output.checked(format, output, force).send(tabulate(runs))

@@ -1,0 +1,1 @@
+"""The HTML page. The only importer of matplotlib."""

@@ -1,0 +1,52 @@
+"""The page's look."""
+
+SOLVER_COLOUR, OTHER_COLOUR = "#555555", "#999999"
+# Greens answer from the constraints, blues from cached proofs, reds by approximation.
+SOURCE_COLOURS = {
+    "relaxation": "#a6dba0",
+    "compiled": "#1b7837",
+    "search": "#44aa99",
+    "lp": "#ccbb44",
+    "thm1": "#4477aa",
+    "thm2": "#332288",
+    "thm3": "#88ccee",
+    "margin": "#9970ab",
+    "most-frequent": "#ee7733",
+    "top-k": "#ee6677",
+    "net": "#aa3377",
+    "solver": SOLVER_COLOUR,
+}
+
+CSS = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1d2228; background: #fff;
+  max-width: 72rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; overflow-wrap: anywhere; }
+h1 { font-size: 1.7rem; margin: 0; }
+h2 { font-size: 1.25rem; margin: 2.5rem 0 .75rem; padding-top: 1rem; border-top: 2px solid; }
+h3 { font-size: 1.05rem; margin: 2rem 0 .5rem; }
+p, .notes, figcaption { color: #505a66; }
+.notes { font-size: .9rem; padding-left: 1.2rem; }
+.scroll { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums;
+  overflow-wrap: normal; }
+th, td { padding: .35rem .55rem; text-align: left; border-bottom: 1px solid #e2e5e9; }
+th { vertical-align: bottom; border-bottom-color: #1d2228; line-height: 1.25; }
+td { white-space: nowrap; vertical-align: top; }
+td:last-child { white-space: normal; min-width: 15rem; color: #505a66; }
+.number { text-align: right; }
+.bars { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: .35rem 1rem;
+  align-items: center; }
+.bar { display: flex; height: 1.25rem; background: #f1f2f4; print-color-adjust: exact; }
+.legend { display: flex; flex-wrap: wrap; gap: .1rem 1.1rem; list-style: none; padding: 0;
+  margin: .5rem 0; font-size: .875rem; }
+.legend i { display: inline-block; width: 1.2rem; margin-right: .4rem; vertical-align: middle; }
+.charts { display: grid; gap: 1rem 2.5rem; margin-top: 1rem;
+  grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); }
+figure { margin: 0; break-inside: avoid; }
+figure svg { width: 100%; height: auto; }
+figure svg text { font-family: inherit !important; }
+figcaption { font-size: .9rem; }
+@media (max-width: 40rem) {
+  .bars { grid-template-columns: 1fr; gap: 0; }
+  .bar { margin-bottom: .5rem; }
+}
+"""

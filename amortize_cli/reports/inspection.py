@@ -1,0 +1,119 @@
+"""The findings of `amortize inspect`, for people to read."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from amortize_cli.reports.cells import MISSING, Column, percent, printable
+from amortize_cli.reports.terminal import grid, wrap
+
+MAX_SIZE_ROWS = 16
+SIZE_COLUMNS = [
+    Column(heading, True)
+    for heading in (
+        "Variables",
+        "Instances",
+        "Classes",
+        "Solved",
+        "Distinct solutions",
+        "Top solution",
+    )
+]
+SAMPLE_LIMITS = {
+    "sample": "raise --sample for more",
+    "time": "time ran out; raise --seconds for more",
+    "memory": "more would not fit in memory",
+}
+
+Json = dict[str, Any]
+
+
+def describe(findings: Json, width: int) -> str:
+    def paragraph(lines: list[str]) -> list[str]:
+        return [part for line in lines for part in wrap(printable(line), width, "  ")]
+
+    judged = f"Will amortizing pay? {findings['verdict'].capitalize()}. {findings['reason']}"
+    blocks = [
+        paragraph(_corpus(findings)),
+        _sizes(findings["by_size"]),
+        paragraph(_solutions(findings)),
+        paragraph([judged]),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _corpus(findings: Json) -> list[str]:
+    valid, instances = findings["valid"], findings["instances"]
+    lines = [f"Programs: {instances:,}, all valid"]
+    if findings["invalid"]:
+        lines = [
+            f"Programs: {instances:,}, of which {findings['invalid']:,} invalid "
+            f"(by column: {_listed(findings['invalid_by_column'])})",
+            f"First invalid: {findings['first_error']}",
+        ]
+    if not valid:
+        return lines
+    least = "" if findings["classes_complete"] else "at least "
+    lines.append(
+        f"Classes: {least}{findings['classes']:,}; "
+        f"{least}{percent(findings['instances_in_known_class'], valid)} of the programs have "
+        f"the constraints of an earlier one"
+    )
+    if findings["keys"]:
+        least = "" if findings["keys_complete"] else "at least "
+        line = f"Keys: {least}{findings['keys']:,}"
+        if split := findings["keys_with_several_classes"]:
+            share = percent(findings["instances_under_such_keys"], valid)
+            examples = (f"{key['key']!r} ({key['classes']:,})" for key in findings["example_keys"])
+            line += f"; {least}{split:,} of them, with {share} of the programs, cover several"
+            line += f" classes, such as {', '.join(examples)}"
+        elif findings["keys_complete"]:
+            line += "; each covers one class"
+        lines.append(line)
+    return lines
+
+
+def _sizes(by_size: list[Json]) -> list[str]:
+    """Neighbouring sizes share a row where there are too many for one each."""
+    step, rows = max(-(-len(by_size) // MAX_SIZE_ROWS), 1), []
+    for start in range(0, len(by_size), step):
+        group = by_size[start : start + step]
+        total = {name: sum(size[name] for size in group) for name in group[0]}
+        ends = dict.fromkeys(f"{size['variables']:,}" for size in (group[0], group[-1]))
+        top, solved = max(size["top_solution_instances"] for size in group), total["solved"]
+        texts = [
+            "-".join(ends),
+            *(f"{total[name]:,}" for name in ("instances", "classes", "solved")),
+            f"{total['distinct_solutions']:,}" if solved else MISSING,
+            percent(top, solved) if solved else MISSING,
+        ]
+        rows.append([[text] for text in texts])
+    return grid(SIZE_COLUMNS, rows) if rows else []
+
+
+def _solutions(findings: Json) -> list[str]:
+    sampled, limit = findings["sampled"], findings["sample_limited_by"]
+    if not sampled:
+        return [f"Tried: nothing ({SAMPLE_LIMITS[limit]})"] if limit else []
+    scope = f"a random sample of {sampled:,}" if limit else f"all {sampled:,}"
+    lines = [f"Tried: {scope} ({_listed(findings['statuses'])})"]
+    if limit:
+        lines[0] += f"; {SAMPLE_LIMITS[limit]}. A sample repeats itself less than its corpus does."
+    lines.append(f"Answered by: {_listed(findings['sources'])}")
+    if optimal := findings["statuses"].get("optimal"):
+        tops = (
+            f"the top {top['solutions']:,} for {percent(top['instances'], optimal)}"
+            for top in findings["top_solutions"]
+        )
+        lines += [
+            f"Distinct solutions: {findings['distinct_solutions']:,}, of which "
+            f"{findings['solutions_seen_once']:,} seen once; "
+            f"{findings['distinct_solutions_within_classes']:,} if counted class by class",
+            f"Skew: {findings['solutions_covering_half']:,} solution(s) are optimal for half of "
+            f"the programs; {', '.join(tops)}",
+        ]
+    return lines

@@ -1,0 +1,73 @@
+"""Markdown and LaTeX tables, in which every name stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from amortize_cli.reports.cells import COLUMNS, cells, notes, printable
+from amortize_cli.reports.results import Section
+
+_MARKDOWN = str.maketrans(
+    {char: f"\\{char}" for char in "\\`*_[]|~#$@:"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+)
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {char: f"{{{char}}}" for char in "[]"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        '"': "''",
+    }
+)
+
+
+def markdown(sections: Sequence[Section]) -> str:
+    def line(texts: Iterable[str]) -> str:
+        return f"| {' | '.join(text.translate(_MARKDOWN) for text in texts)} |"
+
+    blocks = []
+    for section in sections:
+        table = [
+            line(column.heading for column in COLUMNS),
+            f"| {' | '.join('---:' if column.numeric else '---' for column in COLUMNS)} |",
+            *(line(cells(result)) for result in section.results),
+        ]
+        remarks = [f"- {note.translate(_MARKDOWN)}" for note in notes(section)]
+        blocks += [[f"### {printable(section.title).translate(_MARKDOWN)}"], table, remarks]
+    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def latex(sections: Sequence[Section]) -> str:
+    """One float for each section. It needs no package."""
+    return "\n".join(map(_latex_table, sections))
+
+
+def _latex_table(section: Section) -> str:
+    def escaped(text: str) -> str:
+        return text.translate(_LATEX).replace("--", "-{}-")
+
+    def heading(name: str) -> str:
+        return "\\shortstack[r]{" + r"\\".join(name.rsplit(" ", 1)) + "}"
+
+    headings = [heading(name) if numeric else name for name, numeric in COLUMNS]
+    rows = [" & ".join(map(escaped, cells(result))) + r" \\" for result in section.results]
+    caption = " ".join([f"{printable(section.title)}.", *notes(section)])
+    lines = [
+        r"\begin{table*}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
+        r"\begin{tabular}{lp{0.17\linewidth}rrrrrrp{0.19\linewidth}}",
+        r"\hline",
+        " & ".join(headings) + r" \\",
+        r"\hline",
+        *rows,
+        r"\hline",
+        r"\end{tabular}",
+        f"\\caption{{{escaped(caption)}}}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,76 @@
+"""The table for programs to read: unrounded, under the names that `report.json` uses."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from amortize_cli.reports.cells import printable
+from amortize_cli.reports.results import Result, Section
+
+SETTINGS = ("eps", "support", "top_k", "normalize", "classes", "time_limit")
+FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def as_json(sections: Sequence[Section]) -> str:
+    return json.dumps(_records(sections), indent=2, allow_nan=False) + "\n"
+
+
+def as_csv(sections: Sequence[Section]) -> str:
+    """Each source and each status gets a column."""
+    records = _records(sections)
+    for group, prefix in (("sources", "source"), ("statuses", "status")):
+        names = sorted({name for record in records for name in record[group]})
+        for record in records:
+            counts = record.pop(group)
+            record |= {f"{prefix}_{name}": counts.get(name, 0) for name in names}
+    text = io.StringIO()
+    # Quoting all text keeps a spreadsheet that splits at semicolons from starting a cell in it.
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    text.write(",".join(_plain_heading(name) for name in records[0]) + "\n")
+    writer.writerows(map(_inert, record.values()) for record in records)
+    return text.getvalue()
+
+
+def _records(sections: Sequence[Section]) -> list[dict[str, Any]]:
+    return [_record(result) for section in sections for result in section.results]
+
+
+def _record(result: Result) -> dict[str, Any]:
+    run = result.first
+    return {
+        "corpus": run.corpus.name,
+        "corpus_hash": run.corpus.content_hash,
+        "type": "exact" if result.exact else "approx.",
+        "algorithm": result.algorithm,
+        "scheme": run.scheme,
+        **{name: run.settings.get(name) for name in SETTINGS},
+        "instances": run.instances,
+        "solver_calls": result.solver_calls,
+        "speedup": result.speedup,
+        "clock_speedup": result.clock_speedup,
+        "clock_speedup_estimated": result.clock_speedup_estimated,
+        "inference_seconds": result.inference_seconds,
+        **{name: result.accuracy(name) for name in ("precision", "recall", "f1")},
+        "cache_entries_at_start": run.cache_entries_at_start,
+        "repeats": len(result.runs),
+        "run": str(run.folder),
+        "baseline_run": result.baseline and str(result.baseline.first.folder),
+        "sources": result.sources,
+        "statuses": result.statuses,
+    }
+
+
+def _plain_heading(name: str) -> str:
+    return "".join(char if char.isalnum() else "_" for char in name)
+
+
+def _inert(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

@@ -1,0 +1,192 @@
+"""From runs to the rows of the paper's Table 3: repeats averaged, clocks set against a baseline."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from amortize_cli.reports.runs import CorpusName, FinishedRun, baselines_beside
+
+APPROXIMATE_SCHEMES = ("most-frequent", "top-k", "net")
+
+
+def is_approximate(scheme: str, eps: float | None) -> bool:
+    return scheme in APPROXIMATE_SCHEMES or bool(eps)
+
+
+def algorithm_name(scheme: str, settings: dict[str, Any]) -> str:
+    """Name a scheme with those of its settings that change its answers."""
+    spellings = {
+        "eps": "eps {:.10g}",
+        "top_k": "k {}",
+        "support": "support {}",
+        "normalize": "normalized",
+        "time_limit": "limit {:g} s",
+    }
+    details = [
+        text.format(settings[name]) for name, text in spellings.items() if settings.get(name)
+    ]
+    if settings.get("classes") == "key":
+        details.append("by key")
+    if scheme == "net" and settings.get("seed"):
+        details.append(f"seed {settings['seed']}")
+    return f"{scheme} ({', '.join(details)})" if details else scheme
+
+
+@dataclass(frozen=True)
+class Result:
+    """One row: a run, or the repeats of one setting in a comparison."""
+
+    runs: tuple[FinishedRun, ...]
+    baseline: Result | None = None
+    mark: int | None = None  # tells apart rows that would have the same name
+
+    @property
+    def first(self) -> FinishedRun:
+        return self.runs[0]
+
+    @property
+    def algorithm(self) -> str:
+        return algorithm_name(self.first.scheme, self.first.settings)
+
+    @property
+    def label(self) -> str:
+        return f"{self.algorithm} [{self.mark}]" if self.mark else self.algorithm
+
+    @property
+    def unproven(self) -> float:
+        return self.statuses.get("feasible", 0) + self.statuses.get("unknown", 0)
+
+    @property
+    def approximate_by_design(self) -> bool:
+        return is_approximate(self.first.scheme, self.first.settings.get("eps"))
+
+    @property
+    def exact(self) -> bool:
+        """A time limit that cut some solve short makes any scheme approximate."""
+        return not (self.approximate_by_design or self.unproven)
+
+    @property
+    def valid_instances(self) -> int:
+        return self.first.instances - self.first.statuses.get("invalid", 0)
+
+    @property
+    def solver_calls(self) -> float:
+        return _mean(run.solver_calls for run in self.runs)
+
+    @property
+    def speedup(self) -> float | None:
+        return self.valid_instances / self.solver_calls if self.solver_calls else None
+
+    @property
+    def inference_seconds(self) -> float:
+        return fmean(run.inference_seconds for run in self.runs)
+
+    @property
+    def clock_speedup(self) -> float | None:
+        if self.first.scheme == "baseline":
+            return 1.0
+        if self.baseline and self.inference_seconds:
+            return self.baseline.inference_seconds / self.inference_seconds
+        # Averaging the seconds, not the ratios, keeps one lucky repeat from dominating.
+        estimates = [
+            run.estimated_clock_speedup * run.inference_seconds
+            for run in self.runs
+            if run.estimated_clock_speedup and run.inference_seconds
+        ]
+        return fmean(estimates) / self.inference_seconds if estimates else None
+
+    @property
+    def clock_speedup_estimated(self) -> bool:
+        measured = self.baseline is not None or self.first.scheme == "baseline"
+        return not measured and self.clock_speedup is not None
+
+    def accuracy(self, measure: str) -> float | None:
+        """Return the mean `precision`, `recall` or `f1`."""
+        values = [getattr(run, measure) for run in self.runs]
+        return None if None in values else fmean(values)
+
+    @property
+    def sources(self) -> dict[str, float]:
+        return self._mean_counts(lambda run: run.sources)
+
+    @property
+    def statuses(self) -> dict[str, float]:
+        return self._mean_counts(lambda run: run.statuses)
+
+    def _mean_counts(self, counts_of: Callable[[FinishedRun], dict[str, int]]) -> dict[str, float]:
+        totals = sum((Counter(counts_of(run)) for run in self.runs), Counter[str]())
+        return {
+            name: _mean(counts_of(run).get(name, 0) for run in self.runs)
+            for name, _ in totals.most_common()
+        }
+
+
+@dataclass(frozen=True)
+class Section:
+    """The rows of one table: one comparison, or all the other runs of one corpus."""
+
+    corpus: CorpusName
+    comparison: Path | None
+    results: list[Result]
+
+    @property
+    def title(self) -> str:
+        title = f"{self.corpus.name} (content {self.corpus.content_hash[:8] or 'unknown'})"
+        return f"{title}, compared in {self.comparison}" if self.comparison else title
+
+
+def tabulate(runs: Sequence[FinishedRun]) -> list[Section]:
+    results, beside = _with_repeats_joined(runs), _with_repeats_joined(baselines_beside(runs))
+    named = [result for result in results if result.first.scheme == "baseline"]
+    sections: dict[tuple[str, Path | None], Section] = {}
+    for result in results:
+        run = result.first
+        key = run.corpus.content_hash, run.comparison and run.comparison.resolve()
+        section = sections.setdefault(key, Section(run.corpus, run.comparison, []))
+        section.results.append(replace(result, baseline=_baseline_of(run, named, beside)))
+    return [replace(section, results=_marked(section.results)) for section in sections.values()]
+
+
+def _with_repeats_joined(runs: Sequence[FinishedRun]) -> list[Result]:
+    groups: defaultdict[tuple, dict[Path, FinishedRun]] = defaultdict(dict)
+    for run in runs:
+        key = (
+            (run.comparison or run.folder).resolve(),
+            run.scheme,
+            json.dumps(run.settings, sort_keys=True),
+            run.corpus.content_hash,
+            run.cache_entries_at_start,
+        )
+        groups[key].setdefault(run.folder.resolve(), run)
+    return [Result(tuple(group.values())) for group in groups.values()]
+
+
+def _baseline_of(run: FinishedRun, named: list[Result], beside: list[Result]) -> Result | None:
+    """Prefer the run's own comparison, whose clocks ran together; then a named one; the latest."""
+    if run.scheme == "baseline":
+        return None
+
+    def merit(baseline: Result) -> tuple[bool, bool, str]:
+        theirs, ours = baseline.first.comparison, run.comparison
+        together = theirs is not None and ours is not None and theirs.samefile(ours)
+        return together, baseline in named, baseline.first.finished_at
+
+    matching = (each for each in named + beside if each.first.shares_solver_and_corpus(run))
+    return max(matching, key=merit, default=None)
+
+
+def _marked(results: list[Result]) -> list[Result]:
+    names, marks = Counter(result.algorithm for result in results), iter(range(1, len(results) + 1))
+    return [replace(row, mark=next(marks)) if names[row.algorithm] > 1 else row for row in results]
+
+
+def _mean(counts: Iterable[int]) -> float:
+    """A mean that stays a whole number where the repeats agree."""
+    mean = fmean(counts)
+    return int(mean) if mean.is_integer() else mean

@@ -1,0 +1,177 @@
+"""Finding finished runs and reading their reports. Imports nothing of the engine."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from amortize_cli.errors import AmortizeError, InputError, first_line
+
+NEWEST_FORMAT = 1
+REPORT, SOLUTIONS = "report.json", "solutions.parquet"
+# Marks a folder whose runs `amortize compare` made: runs of equal settings there are repeats.
+COMPARISON = "comparison.json"
+UNFINISHED = ".checkpoints-*"
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class CorpusName:
+    content_hash: str
+    files: tuple[str, ...]
+    constraints: str | None
+
+    @property
+    def name(self) -> str:
+        first, *others = self.files or ("unknown corpus",)
+        return Path(first).name + (f" and {len(others):,} more" if others else "")
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """The checked content of one `report.json`."""
+
+    folder: Path
+    comparison: Path | None
+    corpus: CorpusName
+    scheme: str
+    settings: dict[str, Any]
+    solver_version: str
+    finished_at: str
+    instances: int
+    solver_calls: int
+    inference_seconds: float
+    estimated_clock_speedup: float | None
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    cache_entries_at_start: int
+    sources: dict[str, int]
+    statuses: dict[str, int]
+
+    def shares_solver_and_corpus(self, other: FinishedRun) -> bool:
+        return (
+            bool(self.corpus.content_hash)
+            and self.corpus.content_hash == other.corpus.content_hash
+            and self.solver_version == other.solver_version
+            and self.settings.get("time_limit") == other.settings.get("time_limit")
+        )
+
+
+def find_runs(paths: Sequence[Path]) -> list[FinishedRun]:
+    """Read the runs at or under `paths`. One bad run among many costs only a warning."""
+    runs: dict[Path, FinishedRun] = {}
+    for path in paths:
+        path = path.parent if path.name in (REPORT, SOLUTIONS) and path.is_file() else path
+        if not path.is_dir():
+            problem = "not a folder" if path.exists() else "no such folder"
+            raise InputError(f"{path}: {problem}; name the folder of a run")
+        if (path / REPORT).exists():
+            found = [read_run(path)]
+        elif any(path.glob(UNFINISHED)):
+            raise InputError(_unfinished(path))
+        else:
+            found = sorted(_runs_under(path, warn=True), key=_age)
+        if not found:
+            raise InputError(f"{path} holds no finished run: make one with `amortize run CORPUS`")
+        for run in found:
+            runs.setdefault(run.folder.resolve(), run)
+    return list(runs.values())
+
+
+def baselines_beside(runs: Sequence[FinishedRun]) -> list[FinishedRun]:
+    """Return the baseline runs that share a parent folder with one of `runs`."""
+    parents = {_parent(run.folder) for run in runs}
+    parents |= {_parent(run.comparison) for run in runs if run.comparison}
+    beside = (run for parent in sorted(parents) for run in _runs_under(parent, warn=False))
+    return [run for run in beside if run.scheme == "baseline"]
+
+
+def read_run(folder: Path) -> FinishedRun:
+    path = folder / REPORT
+    try:
+        report = json.loads(path.read_text(encoding="utf-8-sig"))
+        if (version := int(report["format_version"])) > NEWEST_FORMAT:
+            problem = f"has format {version}, and this release reads format {NEWEST_FORMAT}"
+            raise AmortizeError(f"{path} {problem}: upgrade amortize")
+        return _checked(folder, report)
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else first_line(error)
+        raise InputError(f"{path} is not a run's report ({problem}): repeat the run") from error
+
+
+def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
+    corpus, settings, parent = report.get("corpus", {}), report.get("settings", {}), _parent(folder)
+    estimated = report["clock_speedup_estimated"]
+    for name in ("eps", "support", "top_k", "time_limit"):
+        _optional(settings.get(name))
+    return FinishedRun(
+        folder=folder,
+        comparison=parent if (parent / COMPARISON).exists() else None,
+        corpus=CorpusName(
+            str(corpus.get("hash", "")),
+            tuple(map(str, corpus.get("files", ()))),
+            corpus.get("constraints") and str(corpus["constraints"]),
+        ),
+        scheme=str(report["scheme"]),
+        settings=settings,
+        solver_version=str(report.get("versions", {}).get("ortools", "")),
+        finished_at=str(report.get("finished_at", "")),
+        instances=int(_number(report["instances"])),
+        solver_calls=int(_number(report["solver_calls"])),
+        inference_seconds=_number(report["inference_seconds"]),
+        estimated_clock_speedup=_optional(report["clock_speedup"]) if estimated else None,
+        precision=_optional(report["precision"]),
+        recall=_optional(report["recall"]),
+        f1=_optional(report["f1"]),
+        cache_entries_at_start=int(_number(report["cache_entries_at_start"])),
+        sources={name: int(_number(count)) for name, count in report["sources"].items()},
+        statuses={name: int(_number(count)) for name, count in report["statuses"].items()},
+    )
+
+
+def _number(value: Any) -> float:
+    if not isinstance(value, int | float) or not 0 <= value < math.inf:
+        raise ValueError(f"{value!r:.40} should be a number, 0 or more")
+    return float(value)
+
+
+def _optional(value: Any) -> float | None:
+    return None if value is None else _number(value)
+
+
+def _runs_under(folder: Path, warn: bool) -> Iterator[FinishedRun]:
+    for child in _subfolders(folder):
+        try:
+            if (child / REPORT).exists():
+                yield read_run(child)
+            elif (child / COMPARISON).exists() and not (folder / COMPARISON).exists():
+                yield from _runs_under(child, warn)
+            elif any(child.glob(UNFINISHED)):
+                raise InputError(_unfinished(child))
+        except (AmortizeError, OSError) as error:
+            if warn:
+                log.warning("leaving out a run: %s", first_line(error))
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    # Unlike iterdir, glob passes over a folder that may not be listed.
+    return sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+
+
+def _parent(folder: Path) -> Path:
+    return folder.resolve().parent if folder.name in ("", "..") else folder.parent
+
+
+def _age(run: FinishedRun) -> tuple[str, Path]:
+    """Oldest first. A comparison keeps the order of its settings, which its names spell."""
+    return ("" if run.comparison else run.finished_at), run.folder
+
+
+def _unfinished(folder: Path) -> str:
+    return f"{folder} is unfinished; wait for it, or continue it with --resume --out {folder}"
