@@ -33,6 +33,13 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+@inlined
+def mixed(value: int) -> int:
+    """Spread a key over the slots of a hash table. Tables compare their keys in full."""
+    value = (value ^ (value >> 31)) * 0x2545F4914F6CDD1D
+    return value ^ (value >> 29)
+
+
 class _PauseWhileCompiling(event.Listener):
     def on_start(self, event: event.Event) -> None:
         clock.pause()

@@ -12,7 +12,7 @@ import numpy as np
 
 from amortize_cli.cache.proofs import Proof, Proofs, narrowed
 from amortize_cli.cache.shard import Record
-from amortize_cli.cache.solutions import Solutions
+from amortize_cli.cache.solutions import EVERY_SOLUTION, Solutions
 from amortize_cli.cache.support import Support, Tally, pack_tallies, unpack_tallies
 
 # A class that holds this many objective coefficients, or proofs, learns no further proofs.
@@ -24,9 +24,9 @@ class _Stored(NamedTuple):
     """The proofs of a record, sorted by solution."""
 
     solutions: np.ndarray
-    position: dict[int, int]
+    position: np.ndarray  # the inverse of `solutions`, with -1 for those that it lacks
     start: np.ndarray
-    objectives: np.ndarray
+    objectives: np.ndarray  # for each solution in turn, its `Proofs.columns`
     slack: np.ndarray
     scale: np.ndarray
     key: np.ndarray
@@ -45,12 +45,12 @@ class Evidence:
         for record in records:
             numbers = self.solutions.unpack(record["solution_start"], record["solution_active"])
             tallies += unpack_tallies(record["tally_span"], record["tally_rows"], numbers)
-            if count := len(record["proof_key"]):
+            if len(record["proof_key"]):
                 width = "objectives64" if len(record["objectives64"]) else "objectives32"
-                position = dict(zip(numbers.tolist(), range(len(numbers)), strict=True))
+                position = np.full(len(self.solutions), -1)
+                position[numbers] = np.arange(len(numbers))
                 arrays = (record[f"proof_{name}"] for name in ("slack", "scale", "key"))
-                objectives = record[width].reshape(count, variables)
-                stored = _Stored(numbers, position, record["proof_start"], objectives, *arrays)
+                stored = _Stored(numbers, position, record["proof_start"], record[width], *arrays)
                 self._stored.append(stored)
         self.support = Support(tallies)
         self.proof_count = sum(len(stored.key) for stored in self._stored)
@@ -65,7 +65,7 @@ class Evidence:
         return count >= MAX_PROOFS or (count > 1 and count * self.variables >= MAX_COEFFICIENTS)
 
     def best(self, objective: np.ndarray, tolerance: float, scope: int | None) -> list[int]:
-        among = None if scope is None else self._candidates_of(scope)
+        among = EVERY_SOLUTION if scope is None else self._candidates_of(scope)
         return self.solutions.best(objective, tolerance, among)
 
     def proofs(self, solution: int, scope: int | None, spare: bool = False) -> Proofs:
@@ -74,7 +74,7 @@ class Evidence:
         if proofs is None:
             parts = [] if spare else self._stored_parts(solution, scope)
             if len(parts) > 1:
-                parts = [tuple(map(np.concatenate, zip(*parts, strict=True)))]
+                parts = [tuple(np.hstack(arrays) for arrays in zip(*parts, strict=True))]
             proofs = Proofs(*parts[0][:3]) if parts else Proofs.empty(self.variables)
             self._proofs[solution, scope, spare] = proofs
             self._nbytes += proofs.nbytes
@@ -83,8 +83,8 @@ class Evidence:
     def stored_proofs(self, solution: int) -> list[Proof]:
         return [
             Proof(objective.astype(np.float64), float(slack), float(scale), int(key))
-            for part in self._stored_parts(solution, None)
-            for objective, slack, scale, key in zip(*part, strict=True)
+            for columns, *facts in self._stored_parts(solution, None)
+            for objective, slack, scale, key in zip(columns.T, *facts, strict=True)
         ]
 
     def add(self, solution: int, proof: Proof, scope: int | None, spare: bool = False) -> None:
@@ -110,7 +110,8 @@ class Evidence:
         rows[:, 0] = numbers.searchsorted(rows[:, 0])
         lists = [proofs.get(number, []) for number in numbers.tolist()]
         flat = [proof for proofs_of_one in lists for proof in proofs_of_one]
-        objectives = narrowed(np.array([proof.objective for proof in flat]).ravel())
+        blocks = [np.array([proof.objective for proof in own]).T.ravel() for own in lists]
+        objectives = narrowed(np.concatenate([np.zeros(0), *blocks]))
         start, active = self.solutions.pack(numbers)
         return {
             "variables": np.array([self.variables]),
@@ -129,12 +130,14 @@ class Evidence:
     def _stored_parts(self, solution: int, scope: int | None) -> list[tuple[np.ndarray, ...]]:
         parts = []
         for stored in self._stored:
-            if (at := stored.position.get(solution)) is not None:
-                first, stop = stored.start[at], stored.start[at + 1]
-                rows = slice(first, stop)
+            if solution < len(stored.position) and (at := stored.position.item(solution)) >= 0:
+                first, stop, n = stored.start.item(at), stored.start.item(at + 1), self.variables
+                columns = stored.objectives[first * n : stop * n].reshape(n, stop - first)
+                part = columns, *(array[first:stop] for array in stored[4:])
                 if scope is not None:
-                    rows = first + np.flatnonzero(stored.key[rows] == scope)
-                parts.append(tuple(array[rows] for array in stored[3:]))
+                    own = np.flatnonzero(stored.key[first:stop] == scope)
+                    part = tuple(array.take(own, axis=-1) for array in part)
+                parts.append(part)
         return parts
 
     def _candidates_of(self, key: int) -> np.ndarray:

@@ -19,7 +19,7 @@ from amortize_cli.cache.shard import FORMAT_VERSION, Record
 from amortize_cli.cache.store import Store
 from amortize_cli.files import DRAFT_SUFFIX
 from amortize_cli.program.constraints import Constraints, Rows
-from amortize_cli.program.groups import Groups, as_groups, find_groups
+from amortize_cli.program.groups import find_groups
 from amortize_cli.program.work import RELATIVE_TOLERANCE
 from amortize_cli.theorems.scan import implied
 
@@ -98,7 +98,7 @@ def _pruned(evidence: Evidence) -> Record:
     """Drop each proof that Theorem 1 derives from another of its key. No theorem loses a hit."""
     none = np.zeros(0, np.int64)
     unconstrained = Constraints(evidence.variables, Rows(np.zeros(1, np.int64), *[none] * 4))
-    groups, kept = as_groups(find_groups(unconstrained)), {}
+    groups, kept = find_groups(unconstrained), {}
     for solution in range(len(evidence.solutions)):
         chosen, by_key = evidence.solutions.assignment(solution), defaultdict(list)
         for proof in evidence.stored_proofs(solution):
@@ -109,7 +109,7 @@ def _pruned(evidence: Evidence) -> Record:
     return evidence.pack(kept, evidence.support.tallies)
 
 
-def _independent(groups: Groups, chosen: np.ndarray, proofs: list[Proof]) -> list[Proof]:
+def _independent(groups: np.ndarray, chosen: np.ndarray, proofs: list[Proof]) -> list[Proof]:
     if len(proofs) == 1:
         return proofs
     # A proof can only derive one that favours the solution more, so one pass in this order does.

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.jit import subroutine
+
 
 class Proof(NamedTuple):
     """`slack` is a limit below objective . (solution - y) for every other feasible y.
@@ -21,9 +23,15 @@ class Proof(NamedTuple):
 
 def narrowed(objectives: np.ndarray) -> np.ndarray:
     """Return float32 if that loses nothing, as for most models' scores."""
-    with np.errstate(over="ignore", under="ignore"):
-        narrow = objectives.astype(np.float32)
-    return narrow if (narrow == objectives).all() else objectives
+    return objectives.astype(np.float32) if _fits_float32(objectives) else objectives
+
+
+@subroutine
+def _fits_float32(values: np.ndarray) -> bool:
+    fits = True
+    for k in range(len(values)):
+        fits &= np.float32(values[k]) == values[k]
+    return fits
 
 
 class Proofs:
@@ -31,34 +39,34 @@ class Proofs:
 
     __slots__ = ("columns", "count", "scale", "slack")
 
-    def __init__(self, objectives: np.ndarray, slack: np.ndarray, scale: np.ndarray) -> None:
-        self.count = len(objectives)
-        self._reserve(objectives.T, slack, scale, self.count + self.count // 8 + 2)
+    def __init__(self, columns: np.ndarray, slack: np.ndarray, scale: np.ndarray) -> None:
+        """The arrays may be a record's own: they are full, so they are replaced before a write."""
+        self.count = len(slack)
+        self.columns, self.slack, self.scale = map(_as_kernels_expect, (columns, slack, scale))
 
     @classmethod
     def empty(cls, variables: int) -> Proofs:
-        return cls(np.zeros((0, variables), np.float32), np.zeros(0), np.zeros(0))
+        return cls(np.zeros((variables, 0), np.float32), np.zeros(0), np.zeros(0))
 
     @property
     def nbytes(self) -> int:
         return self.columns.nbytes + 2 * self.slack.nbytes + 500
 
     def append(self, proof: Proof) -> None:
-        if self.columns.dtype != np.float64 and narrowed(proof.objective).dtype == np.float64:
-            self.columns = self.columns.astype(np.float64)
-        if self.count == len(self.slack):
-            self._reserve(self.columns, self.slack, self.scale, 2 * self.count)
-        self.columns[:, self.count] = proof.objective
-        self.slack[self.count], self.scale[self.count] = proof.slack, proof.scale
+        count, dtype = self.count, self.columns.dtype
+        if not _fits_float32(proof.objective):
+            dtype = np.dtype(np.float64)
+        if count == len(self.slack) or dtype != self.columns.dtype:
+            room, old = count + count // 4 + 4, self.columns
+            self.columns = np.empty((len(old), room), dtype)
+            self.columns[:, :count] = old[:, :count]
+            spare = np.zeros(room - count)
+            self.slack = np.concatenate([self.slack[:count], spare])
+            self.scale = np.concatenate([self.scale[:count], spare])
+        self.columns[:, count] = proof.objective
+        self.slack[count], self.scale[count] = proof.slack, proof.scale
         self.count += 1
 
-    def _reserve(
-        self, columns: np.ndarray, slack: np.ndarray, scale: np.ndarray, room: int
-    ) -> None:
-        self.columns = np.zeros((len(columns), room), columns.dtype)
-        self.slack, self.scale = np.zeros(room), np.zeros(room)
-        # Transposing in blocks keeps the source in the processor's cache.
-        for start in range(0, self.count, 512):
-            stop = min(start + 512, self.count)
-            self.columns[:, start:stop] = columns[:, start:stop]
-        self.slack[: self.count], self.scale[: self.count] = slack, scale
+
+def _as_kernels_expect(array: np.ndarray) -> np.ndarray:
+    return array if array.flags.carray else array.copy()

@@ -146,7 +146,7 @@ class Shard:
 
     def read_group(self, group: int) -> RowGroup:
         self.verify()
-        with pq.ParquetFile(self.path, metadata=self._metadata, memory_map=True) as file:
+        with pq.ParquetFile(self.path, metadata=self._metadata, pre_buffer=False) as file:
             self._metadata = file.metadata
             return RowGroup(self.kind, file.read_row_group(group, use_threads=False))
 

@@ -2,88 +2,137 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
-from amortize_cli.jit import kernel
+from amortize_cli.jit import inlined, kernel, mixed, subroutine
 
 # Of solutions that tie for the best score, only this many are tested.
 MAX_TIES = 32
+ABSENT = -1
+EVERY_SOLUTION = np.full(1, ABSENT, np.int64)
 
 
 class Solutions:
+    """Solution i has the variables `active[start[i]:start[i + 1]]` at 1."""
+
     def __init__(self, variables: int) -> None:
-        self._variables = variables
-        self._numbers: dict[bytes, int] = {}
-        self._start, self._active = np.zeros(8, np.int64), np.zeros(8, np.int32)
+        self._variables, self._count = variables, 0
+        self._start, self._active = np.zeros(1, np.int64), np.zeros(0, np.int32)
+        self._table = np.full(2, ABSENT, np.int32)
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return self._count
 
     @property
     def nbytes(self) -> int:
-        return 2 * self._active.nbytes + 150 * len(self)
+        return self._start.nbytes + self._active.nbytes + self._table.nbytes
 
     def active(self, number: int) -> np.ndarray:
-        return self._active[self._start[number] : self._start[number + 1]]
+        return self._active[self._start.item(number) : self._start.item(number + 1)]
 
     def assignment(self, number: int) -> np.ndarray:
         chosen = np.zeros(self._variables, np.uint8)
-        chosen[self.active(number)] = 1
+        chosen.put(self.active(number), 1)
         return chosen
 
     def number(self, chosen: np.ndarray, add: bool) -> int | None:
-        spelling = chosen.nonzero()[0].astype(np.int32).tobytes()
-        if add and spelling not in self._numbers:
-            self._add([spelling])
-        return self._numbers.get(spelling)
+        active = chosen.nonzero()[0].astype(np.int32)
+        number = self._intern(np.array([0, len(active)]), active, add).item()
+        return None if number == ABSENT else number
 
     def unpack(self, start: np.ndarray, active: np.ndarray) -> np.ndarray:
         """Take in a record's solutions, and return their numbers here."""
-        packed, bounds = active.tobytes(), itertools.pairwise((4 * start).tolist())
-        spellings = [packed[first:last] for first, last in bounds]
-        self._add([spelling for spelling in spellings if spelling not in self._numbers])
-        return np.array([self._numbers[spelling] for spelling in spellings], np.int64)
+        return self._intern(start.astype(np.int64), active.astype(np.int32), True)
 
     def pack(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lists = [self.active(number) for number in numbers.tolist()]
         return np.cumsum([0, *map(len, lists)]), np.concatenate([self._active[:0], *lists])
 
-    def best(self, objective: np.ndarray, tolerance: float, among: np.ndarray | None) -> list[int]:
+    def best(
+        self, objective: np.ndarray, tolerance: float, among: np.ndarray = EVERY_SOLUTION
+    ) -> list[int]:
         """Return the best-scoring solutions: no other can be optimal. None uses a -inf."""
-        among = np.arange(len(self)) if among is None else among
-        return _best(self._start, self._active, among, objective, tolerance).tolist()
+        return _best(self._start, self._active, self._count, among, objective, tolerance).tolist()
 
-    def _add(self, spellings: list[bytes]) -> None:
-        count, added = len(self), np.frombuffer(b"".join(spellings), np.int32)
-        used, total = int(self._start[count]), count + len(spellings)
-        if total >= len(self._start):
-            self._start = np.resize(self._start, 2 * total)
-        if used + len(added) > len(self._active):
-            self._active = np.resize(self._active, 2 * (used + len(added)))
-        self._active[used : used + len(added)] = added
-        ends = itertools.accumulate((len(spelling) // 4 for spelling in spellings), initial=used)
-        self._start[count : total + 1] = list(ends)
-        self._numbers.update(zip(spellings, range(count, total), strict=True))
+    def _intern(self, start: np.ndarray, active: np.ndarray, add: bool) -> np.ndarray:
+        count, used = self._count + len(start) - 1, self._start.item(self._count) + len(active)
+        if add and used > len(self._active):
+            self._active = np.resize(self._active, 2 * used)
+        if add and count >= len(self._start):
+            self._start = np.resize(self._start, 1 << count.bit_length())
+            self._table = np.full(2 * len(self._start), ABSENT, np.int32)
+            own = self._start[: self._count + 1].copy(), self._active.copy()
+            _intern(
+                self._start, self._active, self._table, 0, *own, True, np.empty(count, np.int64)
+            )
+        numbers = np.empty(len(start) - 1, np.int64)
+        held = self._start, self._active, self._table, self._count
+        self._count = _intern(*held, start, active, add, numbers)
+        return numbers
+
+
+@inlined
+def _equal(left: np.ndarray, right: np.ndarray) -> bool:
+    same = len(left) == len(right)
+    for k in range(len(left) if same else 0):
+        same &= left[k] == right[k]
+    return same
+
+
+@subroutine
+def _intern(
+    start: np.ndarray,
+    active: np.ndarray,
+    table: np.ndarray,
+    count: int,
+    new_start: np.ndarray,
+    new_active: np.ndarray,
+    add: bool,
+    numbers: np.ndarray,
+) -> int:
+    """Look each new solution up in the hash table, and return the number of solutions after."""
+    for new in range(len(new_start) - 1):
+        wanted, digest = new_active[new_start[new] : new_start[new + 1]], 0
+        for k in range(len(wanted)):
+            digest = mixed(digest + wanted[k] + 1)
+        slot = digest & (len(table) - 1)
+        while table[slot] != ABSENT and not _equal(
+            wanted, active[start[table[slot]] : start[table[slot] + 1]]
+        ):
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot] == ABSENT and add:
+            for k in range(len(wanted)):
+                active[start[count] + k] = wanted[k]
+            table[slot], start[count + 1] = count, start[count] + len(wanted)
+            count += 1
+        numbers[new] = table[slot]
+    return count
 
 
 @kernel
 def _best(
-    start: np.ndarray, active: np.ndarray, among: np.ndarray, objective: np.ndarray, slack: float
+    start: np.ndarray,
+    active: np.ndarray,
+    count: int,
+    among: np.ndarray,
+    objective: np.ndarray,
+    tolerance: float,
 ) -> np.ndarray:
-    scores, top = np.empty(len(among)), 0
-    for at in range(len(among)):
-        score = 0.0
-        for k in range(np.uint64(start[among[at]]), np.uint64(start[among[at] + 1])):
+    every = len(among) == 1 and among[0] == ABSENT
+    scores = np.empty(count if every else len(among))
+    top, top_score = 0, -np.inf
+    for at in range(len(scores)):
+        number, score = np.uint64(at if every else among[at]), 0.0
+        for k in range(np.uint64(start[number]), np.uint64(start[number + np.uint64(1)])):
             score += objective[np.uint32(active[k])]
         scores[at] = score
-        top = at if score > scores[top] else top
-    found, count = np.empty(MAX_TIES, np.int64), 0
-    if len(among) and scores[top] > -np.inf:
-        found[0], count = among[top], 1
-        for at in range(len(among)):
-            if at != top and count < MAX_TIES and scores[at] >= scores[top] - slack:
-                found[count] = among[at]
-                count += 1
-    return found[:count]
+        if score > top_score:
+            top, top_score = at, score
+    found, ties = np.empty(MAX_TIES, np.int64), 0
+    if top_score > -np.inf:
+        found[0], ties = top if every else among[top], 1
+        for at in range(len(scores)):
+            if scores[at] >= top_score - tolerance and at != top and ties < MAX_TIES:
+                found[ties] = at if every else among[at]
+                ties += 1
+    return found[:ties]

@@ -10,7 +10,7 @@ import numpy as np
 from amortize_cli.diagram.evaluate import DEAD_END, GOAL
 from amortize_cli.diagram.layers import Layers, plan_layers
 from amortize_cli.diagram.order import candidate_orders
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, mixed
 from amortize_cli.program.constraints import Rows
 from amortize_cli.program.groups import Groups
 
@@ -53,12 +53,6 @@ def _table_size(entries: int) -> int:
 
 
 @inlined
-def _mixed(value: int) -> int:
-    value = (value ^ (value >> 31)) * 0x2545F4914F6CDD1D
-    return value ^ (value >> 29)
-
-
-@inlined
 def _layer_coefficients(
     groups: Groups, options: np.ndarray, layer_rows: np.ndarray, entry_of: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -71,8 +65,8 @@ def _layer_coefficients(
         digest = 0
         for k in range(groups.column_start[variable], groups.column_start[variable + 1]):
             coefficients[option, entry_of[groups.column_rows[k]]] = groups.column_data[k]
-            digest = _mixed(digest + groups.column_rows[k] + 1) + groups.column_data[k]
-        place = _mixed(digest) & (len(table) - 1)
+            digest = mixed(digest + groups.column_rows[k] + 1) + groups.column_data[k]
+        place = mixed(digest) & (len(table) - 1)
         other, same = table[place], table[place] >= 0
         for entry in range(len(layer_rows) if same else 0):
             same &= coefficients[other, entry] == coefficients[option, entry]
@@ -156,7 +150,7 @@ def _intern(table: np.ndarray, states: np.ndarray, words: int, new: int) -> int:
     """Return the number of the state equal to state `new`, entering `new` if there is none."""
     digest = 0
     for k in range(words):
-        digest = _mixed(digest + states[new * words + k])
+        digest = mixed(digest + states[new * words + k])
     bucket = digest & (len(table) - 1)
     while table[bucket] != NO_STATE:
         difference = 0
@@ -192,7 +186,7 @@ def _reduce(groups: Groups, order: np.ndarray, arcs: np.ndarray, counts: np.ndar
                 if variable == none:
                     low = high
                 elif high != DEAD_END:
-                    bucket = _mixed((low << 32) + high + (variable << 22)) & (len(table) - 1)
+                    bucket = mixed((low << 32) + high + (variable << 22)) & (len(table) - 1)
                     node = table[bucket]
                     while node and not (
                         nodes[node, 0] == variable and nodes[node, 1] == low

@@ -114,6 +114,7 @@ def _solutions(solved: Solved, redundancy: Redundancy) -> Json:
         "statuses": named(STATUSES, solved.status),
         "sources": named(SOURCES, solved.source),
         "proven_without_solver": int(np.sum(proven & (solved.source != SOURCES.index("solver")))),
+        "decomposed": solved.decomposed,
         "distinct_solutions": len(counts),
         "distinct_solutions_within_classes": len(per_class.counts),
         "solutions_seen_once": int(np.sum(counts == 1)),

@@ -79,6 +79,7 @@ class Solved(NamedTuple):
     hashes: np.ndarray
     status: np.ndarray
     source: np.ndarray
+    decomposed: int  # how many of them were answered in independent parts
 
 
 class _OutOfTime(Exception):
@@ -90,7 +91,7 @@ def solve_within(
 ) -> Solved:
     """Solve with `auto` in rounds. An unfinished round is dropped: its easy rows came first."""
     engine = Engine(Settings(time_limit=SOLVE_SHARE * seconds), memory=ENGINE_BYTES)
-    deadline, done = clock.now() + seconds, 0
+    deadline, done, decomposed = clock.now() + seconds, 0, 0
     hashes, (status, source) = np.zeros(len(samples), np.uint64), np.zeros((2, len(samples)), int)
 
     def pulse() -> None:
@@ -107,9 +108,11 @@ def solve_within(
             hashes[here] = solution_hashes(answers.active_offsets, answers.active)
             status[here], source[here] = answers.status, answers.source
             done += len(answers.status)
+            decomposed = min(engine.context.counts["decomposed"], done)
             progress(len(answers.status))
     sizes = np.array([sample.constraints.variables for sample in samples[:done]], np.int64)
-    return Solved(sizes, _numbered(samples[:done])[1], hashes[:done], status[:done], source[:done])
+    _, classes = _numbered(samples[:done])
+    return Solved(sizes, classes, hashes[:done], status[:done], source[:done], decomposed)
 
 
 def _numbered(samples: list[Sample]) -> tuple[list[Constraints], np.ndarray]:

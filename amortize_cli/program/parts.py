@@ -21,13 +21,19 @@ def split(constraints: Constraints, groups: Groups) -> list[Part] | None:
     variable_parts, row_parts, count = _label_parts(constraints.rows, groups)
     if count == 1 and variable_parts.min() == 0:
         return None
-    parts, renumbered = [], np.empty(constraints.variables, np.int64)
+    rows, scratch = constraints.rows, np.empty(constraints.variables, np.int64)
     members = zip(_members(variable_parts, count), _members(row_parts, count), strict=True)
-    for variables, rows in members:
-        renumbered[variables] = np.arange(len(variables))
-        own_rows = Rows(*_restrict(constraints.rows, rows, groups.fixed, renumbered))
-        parts.append(Part(variables, Constraints(len(variables), own_rows)))
-    return parts
+    return [restricted(rows, own, groups.fixed, variables, scratch) for variables, own in members]
+
+
+def restricted(
+    rows: Rows, wanted: np.ndarray, fixed: np.ndarray, variables: np.ndarray, scratch: np.ndarray
+) -> Part:
+    """Return the `wanted` rows over `variables`, which are all the free ones that they have."""
+    scratch[variables] = np.arange(len(variables))
+    return Part(
+        variables, Constraints(len(variables), Rows(*_restrict(rows, wanted, fixed, scratch)))
+    )
 
 
 def _members(labels: np.ndarray, count: int) -> list[np.ndarray]:

@@ -47,6 +47,7 @@ PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
 # Bits of the objective that one level of refinement settles.
 LEVEL_BITS = 24
 PULSE_SECONDS = 0.1
+UNFINISHED = ("feasible", "unknown")
 
 
 class _Response(NamedTuple):
@@ -62,19 +63,23 @@ class CpSat:
 
     def __init__(self) -> None:
         self._helper: ThreadPoolExecutor | None = None
+        self._parameters = sat.SatParameters()
+        for name, value in PARAMETERS.items():
+            setattr(self._parameters, name, value)
 
     def __call__(self, constraints: Constraints) -> CpSatModel:
         return CpSatModel(self, constraints)
 
-    def run(self, proto: Any, parameters: Any, seconds: float, pulse: Callable[[], None]) -> Any:
+    def run(self, proto: Any, presolve: bool, seconds: float, pulse: Callable[[], None]) -> Any:
         # Handing a solve to a thread costs a tenth of a small solve, so that starts only once
         # some solve has outlasted a pulse. That one is run again from the start.
-        wrapper = sat.SolveWrapper()
+        wrapper, parameters = sat.SolveWrapper(), self._parameters
+        parameters.cp_model_presolve = presolve
         if self._helper is None:
             parameters.max_time_in_seconds = min(seconds, PULSE_SECONDS)
             wrapper.set_parameters(parameters)
             response = wrapper.solve(proto)
-            if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in _UNFINISHED:
+            if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
                 return response
             self._helper, wrapper = ThreadPoolExecutor(1), sat.SolveWrapper()
         parameters.max_time_in_seconds = seconds
@@ -90,9 +95,6 @@ class CpSat:
         return solving.result()
 
 
-_UNFINISHED = ("feasible", "unknown")
-
-
 class CpSatModel:
     def __init__(self, solver: CpSat, constraints: Constraints) -> None:
         self._solver, self._variables = solver, constraints.variables
@@ -101,7 +103,7 @@ class CpSatModel:
         indptr, indices, data, lower, upper = (array.tolist() for array in constraints.rows)
         for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
             _add_row(self._proto, indices[start:stop], data[start:stop], low, high)
-        self._parameters = _parameters(max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT)
+        self._presolve = max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT
         self._fixed_effort = 400e3 + 1500 * constraints.size
 
     def solve(self, request: Request) -> Outcome:
@@ -118,12 +120,12 @@ class CpSatModel:
         rounded = round_objective(request.objective, request.tolerance)
         if rounded is None:
             return self._refine(_copy(proto), request, seconds)
-        response = self._maximise(proto, self._parameters, rounded.weights, seconds, request)
+        response = self._maximise(proto, self._presolve, rounded.weights, seconds, request)
         if response.chosen is None:
             return Outcome(response.status, effort=response.effort)
-        gap = rounded.loss(response.chosen)
+        gap = rounded.error
         if response.bound != response.value:
-            gap += _to_float((response.bound - response.value) * rounded.unit)
+            gap += _to_float((response.bound - response.value) * Fraction(2) ** rounded.shift)
         return Outcome(response.status, response.chosen, gap, effort=response.effort)
 
     def _refine(self, proto: Any, request: Request, seconds: float) -> Outcome:
@@ -134,7 +136,7 @@ class CpSatModel:
         variable s, and the next level maximises residual - s * unit, which is far smaller.
         """
         terms = [Fraction(value) for value in request.objective.tolist()]
-        ranges, parameters = [1] * len(terms), _parameters(presolve=False)
+        ranges = [1] * len(terms)
         allowed = Fraction(request.tolerance * TOLERANCE_SHARE)
         outcome, deadline = Outcome("unknown", calls=0), time.monotonic() + seconds
 
@@ -147,7 +149,7 @@ class CpSatModel:
             if not last:
                 weights, unit, residual = round_exactly(terms, max(map(abs, terms)), LEVEL_BITS)
             left = max(deadline - time.monotonic(), 0.0)
-            response = self._maximise(proto, parameters, weights, left, request)
+            response = self._maximise(proto, False, weights, left, request)
             calls, effort = outcome.calls + 1, outcome.effort + response.effort
             if response.chosen is None:
                 if outcome.assignment is None:
@@ -166,14 +168,14 @@ class CpSatModel:
             proto.clear_solution_hint()
 
     def _maximise(
-        self, proto: Any, parameters: Any, weights: list[int], seconds: float, request: Request
+        self, proto: Any, presolve: bool, weights: list[int], seconds: float, request: Request
     ) -> _Response:
         proto.clear_objective()
         used = [variable for variable, weight in enumerate(weights) if weight]
         if used:
             proto.objective.vars.extend(used)
             proto.objective.coeffs.extend([-weights[variable] for variable in used])
-        response = self._solver.run(proto, parameters, seconds, request.pulse)
+        response = self._solver.run(proto, presolve, seconds, request.pulse)
         if response.status not in STATUSES:
             raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
         status = STATUSES[response.status]
@@ -187,14 +189,6 @@ class CpSatModel:
         bound = value if status == "optimal" else max(-response.inner_objective_lower_bound, value)
         chosen = np.array(values[: self._variables], np.uint8)
         return _Response(status, chosen, value, bound, effort)
-
-
-def _parameters(presolve: bool) -> Any:
-    parameters = sat.SatParameters()
-    for name, value in PARAMETERS.items():
-        setattr(parameters, name, value)
-    parameters.cp_model_presolve = presolve
-    return parameters
 
 
 def _add_row(proto: Any, variables: list[int], weights: list[int], low: int, high: int) -> None:

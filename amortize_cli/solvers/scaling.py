@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.jit import subroutine
+
 # The magnitudes sum to less than 2^bits. The first stays exact in CP-SAT's own doubles.
 OBJECTIVE_BITS = (53, 60)
 # Rounding gets a share of the tolerance, so that a proof can also serve smaller objectives.
@@ -15,29 +17,37 @@ TOLERANCE_SHARE = 0.25
 
 
 class Rounded(NamedTuple):
-    """objective = weights * unit + residual, exactly."""
+    """The objective is weights * 2^shift, give or take `error` over all variables together."""
 
     weights: list[int]
-    unit: Fraction
-    residual: np.ndarray
-
-    def loss(self, chosen: np.ndarray) -> float:
-        """The most that any assignment can gain over `chosen` through the residual."""
-        return float(np.maximum(np.where(chosen, -self.residual, self.residual), 0).sum())
+    shift: int
+    error: float
 
 
 def round_objective(objective: np.ndarray, tolerance: float) -> Rounded | None:
     """Round in one step, or return None if that could lose too much."""
-    exponent = math.frexp(float(np.abs(objective).max(initial=0.0)))[1]
-    with np.errstate(over="ignore", under="ignore"):
-        exponent += math.frexp(float(np.abs(np.ldexp(objective, -exponent)).sum()))[1]
-        for bits in OBJECTIVE_BITS:
-            shift = exponent - bits + 1
-            weights = np.rint(np.ldexp(objective, -shift))
-            residual = objective - np.ldexp(weights, shift)
-            if np.abs(residual).sum() <= TOLERANCE_SHARE * tolerance:
-                return Rounded(weights.astype(np.int64).tolist(), Fraction(2) ** shift, residual)
+    weights = np.empty(len(objective), np.int64)
+    for bits in OBJECTIVE_BITS:
+        shift, error = _round(objective, bits, weights)
+        if error <= TOLERANCE_SHARE * tolerance:
+            return Rounded(weights.tolist(), shift, error)
     return None
+
+
+@subroutine
+def _round(objective: np.ndarray, bits: int, weights: np.ndarray) -> tuple[int, float]:
+    largest = total = error = 0.0
+    for k in range(len(objective)):
+        largest = max(largest, abs(objective[k]))
+    exponent = math.frexp(largest)[1]
+    for k in range(len(objective)):
+        total += math.ldexp(abs(objective[k]), -exponent)
+    shift = exponent + math.frexp(total)[1] - bits + 1
+    for k in range(len(objective)):
+        weight = np.rint(math.ldexp(objective[k], -shift))
+        weights[k] = np.int64(weight)
+        error += abs(objective[k] - math.ldexp(weight, shift))
+    return shift, error * (1 + 1e-9)
 
 
 def round_exactly(

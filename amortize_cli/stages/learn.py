@@ -16,7 +16,7 @@ from amortize_cli.theorems.scan import implied
 
 def is_evidence(work: Work, row: int) -> bool:
     """A row that forbids variables has a smaller feasible set, so it says nothing of its class."""
-    return work.status[row] == OPTIMAL and not work.masks[row] & HAS_FORBIDDEN
+    return work.status.item(row) == OPTIMAL and not work.masks.item(row) & HAS_FORBIDDEN
 
 
 @dataclass
@@ -24,34 +24,40 @@ class Learner:
     context: Context
     counts_support: bool = True
 
-    def count(self, known: KnownClass, work: Work, row: int) -> int | None:
-        """Count a proven answer, and return its solution's number if the class has room for it."""
+    def count(self, known: KnownClass, work: Work, row: int, solution: int) -> None:
+        if self.counts_support and is_evidence(work, row):
+            known.evidence.support.count(self.context.span, solution, work.keys.item(row))
+
+    def _admit(self, known: KnownClass, work: Work, row: int) -> int | None:
+        """Count a proven answer, and return its solution's number if there is room for a proof."""
         if not is_evidence(work, row):
             return None
-        evidence = known.evidence
-        solution = evidence.solutions.number(work.chosen[row], add=not evidence.full)
-        if solution is not None and self.counts_support:
-            evidence.support.count(self.context.span, solution, int(work.keys[row]))
-        return None if evidence.full else solution
+        full = known.evidence.full
+        solution = known.evidence.solutions.number(work.chosen[row], add=not full)
+        if solution is not None:
+            self.count(known, work, row, solution)
+        return None if full else solution
 
     def learn(self, known: KnownClass, work: Work, row: int, margin: float = -np.inf) -> None:
         """Keep a row that the scheme's own test missed."""
-        if (solution := self.count(known, work, row)) is not None:
+        if (solution := self._admit(known, work, row)) is not None:
             known.evidence.add(solution, _proof(work, row, margin), self.context.scope(work, row))
 
     def learn_unless_implied(
         self, known: KnownClass, work: Work, row: int, spare: bool = False
     ) -> None:
         """Keep a row unless Theorem 1 derives it. A `spare` proof is for other schemes only."""
-        if (solution := self.count(known, work, row)) is None:
+        if (solution := self._admit(known, work, row)) is None:
             return
         evidence, scope = known.evidence, self.context.scope(work, row)
         objective, chosen = work.objectives[row], work.chosen[row]
         for shelf in {False, spare}:
             proofs = evidence.proofs(solution, scope, shelf)
-            if implied(known.groups, objective, chosen, proofs, work.tolerance[row]):
+            if proofs.count and implied(
+                known.packed_groups, objective, chosen, proofs, work.tolerance[row]
+            ):
                 return
-        margin = relaxation_margin(known.groups, objective, chosen)
+        margin = relaxation_margin(known.packed_groups, objective, chosen)
         proof = _proof(work, row, margin if margin >= 0 else -np.inf)
         evidence.add(solution, proof, scope, spare)
 

@@ -11,9 +11,7 @@ from amortize_cli.cache.known import KnownClass
 from amortize_cli.program.work import ROUNDOFF, Work
 from amortize_cli.stages.learn import Learner, is_evidence
 from amortize_cli.stages.solver import SolverCalls
-
-# Stands in for an infinite margin, and stays finite when multiplied.
-ONLY_SOLUTION = 1e200
+from amortize_cli.theorems.loss import ONLY_SOLUTION
 
 
 @dataclass
@@ -28,7 +26,7 @@ class MarginLearner:
     def _margin(self, known: KnownClass, work: Work, row: int) -> float:
         objective, chosen = work.objectives[row], work.chosen[row]
         others = known.constraints.excluding(chosen)
-        second = self.calls.solve(self.calls.build(others), others, work, row)
+        second = self.calls.solve(self.calls.build(others), others, objective, work.tolerance[row])
         if second.status == "infeasible":
             return ONLY_SOLUTION
         if second.assignment is None or second.gap is None:

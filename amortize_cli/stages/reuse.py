@@ -10,7 +10,6 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.proofs import Proofs
-from amortize_cli.program.groups import Groups
 from amortize_cli.program.work import (
     FEASIBLE,
     HAS_FINITE_MASK,
@@ -29,7 +28,7 @@ from amortize_cli.theorems.scan import PLAIN, REPEAT, scan
 
 
 class Query(NamedTuple):
-    groups: Groups
+    groups: np.ndarray  # packed
     objective: np.ndarray
     chosen: np.ndarray
     proofs: Proofs
@@ -45,9 +44,8 @@ class ScanTest:
 
     def __call__(self, query: Query) -> float:
         groups, objective, chosen, proofs, tolerance = query
-        anchors = anchors_of(groups, chosen, self.shift)
         stored = proofs.columns, proofs.slack, proofs.count
-        return scan(groups, objective, chosen, anchors, *stored, self.mode, self.eps, tolerance)
+        return scan(groups, objective, chosen, self.shift, *stored, self.mode, self.eps, tolerance)
 
     @property
     def derives(self) -> bool:
@@ -91,7 +89,7 @@ class Reuse:
             return rows
         objective, tolerance = work.objectives[row], float(work.tolerance[row])
         scope, readings = self.context.scope(work, row), [objective]
-        if work.masks[row] & HAS_FINITE_MASK:
+        if work.masks.item(row) & HAS_FINITE_MASK:
             # Once forbidden, a mask no longer drowns the other scores in the tests' sums.
             readings.insert(0, forbid_dominated_masks(objective))
         for reading in readings:
@@ -100,10 +98,10 @@ class Reuse:
                     evidence.solutions.assignment(solution),
                     evidence.proofs(solution, scope),
                 )
-                query = Query(known.groups, reading, chosen, proofs, tolerance)
+                query = Query(known.packed_groups, reading, chosen, proofs, tolerance)
                 for test in self.tests if proofs.count else ():
                     if (loss := test(query)) != MISS:
-                        self._settle(known, work, row, chosen, loss, test)
+                        self._settle(known, work, row, solution, chosen, loss, test)
                         return rows[1:]
         return rows
 
@@ -112,6 +110,7 @@ class Reuse:
         known: KnownClass,
         work: Work,
         row: int,
+        solution: int,
         chosen: np.ndarray,
         loss: float,
         test: ScanTest | ConeTest,
@@ -123,7 +122,7 @@ class Reuse:
             return
         work.settle(row, OPTIMAL, source, loss, chosen)
         if self.learner and test.derives:
-            self.learner.count(known, work, row)
+            self.learner.count(known, work, row, solution)
         elif self.learner:
             self.learner.learn_unless_implied(known, work, row, spare=True)
 

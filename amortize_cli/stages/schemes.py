@@ -40,7 +40,7 @@ def auto(context: Context) -> Cascade:
         WhileItPays(Reuse(context, scans), "scans", effort=40e3),
         WhileItPays(Reuse(context, [cone]), "cone", effort=200e3),
         Lp(context, learn),
-        Solve(SolverCalls(context), learn, hints=True),
+        Solve(SolverCalls(context), learn),
     ]
     return cascade
 

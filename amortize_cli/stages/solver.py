@@ -12,15 +12,17 @@ from amortize_cli import clock
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.errors import SolverError
 from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.narrow import narrow
+from amortize_cli.program.parts import Part
 from amortize_cli.program.work import (
-    HAS_FINITE_MASK,
+    MASK,
     SOURCES,
     STATUSES,
     Work,
     forbid_dominated_masks,
     rounded_up,
 )
-from amortize_cli.solvers.protocol import Model, Outcome, Request
+from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import solver_price
 from amortize_cli.theorems.loss import regret
@@ -32,30 +34,32 @@ HINT_PRICE = 5e6
 
 def relaxation_gap(known: KnownClass, objective: np.ndarray, chosen: np.ndarray) -> float:
     """A limit on (optimum - value of `chosen`) that needs no solve."""
-    return regret(known.groups, objective, np.zeros(len(objective)), chosen)
+    return regret(known.packed_groups, objective, np.zeros(len(objective)), chosen)
 
 
 @dataclass
 class SolverCalls:
     context: Context
+    _cp_sat: Solver | None = None
 
     def build(self, constraints: Constraints) -> Model:
-        if self.context.solver is None:
+        if self.context.solver is not None:
+            return self.context.solver(constraints)
+        if self._cp_sat is None:
             with clock.paused():
                 from amortize_cli.solvers.cpsat import CpSat
-            self.context.solver = CpSat()
-        return self.context.solver(constraints)
+            self._cp_sat = CpSat()
+        return self._cp_sat(constraints)
 
     def solve(
         self,
         model: Model,
         constraints: Constraints,
-        work: Work,
-        row: int,
+        objective: np.ndarray,
+        tolerance: float,
         hint: np.ndarray | None = None,
     ) -> Outcome:
-        objective, tolerance = work.objectives[row], float(work.tolerance[row])
-        if work.masks[row] & HAS_FINITE_MASK:
+        if objective.min(initial=0) <= MASK:
             # Masks swallow the solver's precision, and can nearly always be avoided.
             unmasked = forbid_dominated_masks(objective)
             if unmasked is not objective:
@@ -78,7 +82,9 @@ class SolverCalls:
         if hint is not None and hint[forbidden].any():
             hint = None
         limit = context.settings.time_limit
-        outcome = model.solve(Request(finite, forbidden, tolerance, limit, hint, context.pulse))
+        outcome = model.solve(
+            Request(finite, forbidden, float(tolerance), limit, hint, context.pulse)
+        )
         context.counts["solver_calls"] += outcome.calls
         if outcome.status in ("infeasible", "unknown"):
             return outcome._replace(assignment=None)
@@ -99,31 +105,64 @@ class SolverCalls:
 
 @dataclass
 class Solve:
+    """With `learn`, the scheme has a cache, and the solver starts from its best solution."""
+
     calls: SolverCalls
     learn: Callable[[KnownClass, Work, int], None] | None = None
-    hints: bool = False
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        row, constraints = int(rows[0]), known.constraints
-        if (model := known.kept("model")) is None:
-            model = known.keep("model", self.calls.build(constraints), 6 * constraints.nbytes)
-        hint = self._hint(known, work, row) if self.hints else None
-        status, chosen, gap, _, effort = self.calls.solve(model, constraints, work, row, hint)
+        row = rows.item(0)
+        objective, incumbent = work.objectives[row], self._incumbent(known, work, row)
+        status, chosen, gap, _, effort = self._solve(
+            known, objective, work.tolerance[row], incumbent
+        )
         known.accounts["solver"].charge(1, 1, effort)
-        if status == "unknown" and hint is not None:
-            status, chosen, gap = "feasible", hint, None
+        if status == "unknown" and incumbent is not None:
+            status, chosen, gap = "feasible", incumbent, None
         if status in ("feasible", "unknown"):
-            held = work.chosen[row] if chosen is None else chosen
-            limit = relaxation_gap(known, work.objectives[row], held)
+            limit = relaxation_gap(known, objective, work.chosen[row] if chosen is None else chosen)
             gap = min(limit, math.inf if gap is None or chosen is None else gap)
         work.settle(row, STATUSES.index(status), SOURCE, gap or 0.0, chosen)
         if self.learn:
             self.learn(known, work, row)
         return rows[1:]
 
-    def _hint(self, known: KnownClass, work: Work, row: int) -> np.ndarray | None:
-        if solver_price(known) < HINT_PRICE:
+    def _incumbent(self, known: KnownClass, work: Work, row: int) -> np.ndarray | None:
+        if self.learn is None or not len((evidence := known.evidence).solutions):
             return None
-        evidence = known.evidence
         best = evidence.best(work.objectives[row], 0.0, self.calls.context.scope(work, row))
         return evidence.solutions.assignment(best[0]) if best else None
+
+    def _solve(
+        self,
+        known: KnownClass,
+        objective: np.ndarray,
+        tolerance: float,
+        incumbent: np.ndarray | None,
+    ) -> Outcome:
+        calls, constraints = self.calls, known.constraints
+        hint = incumbent if solver_price(known) >= HINT_PRICE else None
+        # Someone else's solver is promised one model a class: building may be what costs there.
+        if incumbent is not None and calls.context.solver is None:
+            gap = relaxation_gap(known, objective, incumbent)
+            if narrowed := narrow(constraints, known.packed_groups, objective, gap):
+                return self._solve_part(*narrowed, objective, tolerance, hint)
+        if (model := known.kept("model")) is None:
+            model = known.keep("model", calls.build(constraints), 6 * constraints.nbytes)
+        return calls.solve(model, constraints, objective, tolerance, hint)
+
+    def _solve_part(
+        self,
+        part: Part,
+        chosen: np.ndarray,
+        objective: np.ndarray,
+        tolerance: float,
+        hint: np.ndarray | None,
+    ) -> Outcome:
+        variables, constraints = part
+        model, hint = self.calls.build(constraints), None if hint is None else hint[variables]
+        outcome = self.calls.solve(model, constraints, objective[variables], tolerance, hint)
+        if outcome.assignment is None:
+            return outcome
+        chosen[variables] = outcome.assignment
+        return outcome._replace(assignment=chosen)

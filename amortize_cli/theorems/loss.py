@@ -13,18 +13,23 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.jit import kernel, subroutine
-from amortize_cli.program.groups import Groups
+from amortize_cli.program.groups import unpack_groups
 from amortize_cli.program.work import ROUNDOFF
 
 MISS = -1.0
+# Stands in for an infinite margin, and stays finite when multiplied.
+ONLY_SOLUTION = 1e200
 
 
 @subroutine
-def regret(groups: Groups, scores: np.ndarray, noise: np.ndarray, chosen: np.ndarray) -> float:
+def regret(
+    packed_groups: np.ndarray, scores: np.ndarray, noise: np.ndarray, chosen: np.ndarray
+) -> float:
     """Limit scores . (y - chosen) over feasible y, if each score may be off by its `noise`.
 
     `chosen` is feasible, or all 0 for a limit on the score itself.
     """
+    groups = unpack_groups(packed_groups)
     none, total, magnitude = len(scores), 0.0, 0.0
     for group in range(len(groups.start) - 1):
         held, rival, is_held = 0.0, -np.inf, False
@@ -46,7 +51,7 @@ def regret(groups: Groups, scores: np.ndarray, noise: np.ndarray, chosen: np.nda
 
 @kernel
 def combined_loss(
-    groups: Groups,
+    packed_groups: np.ndarray,
     objective: np.ndarray,
     chosen: np.ndarray,
     columns: np.ndarray,
@@ -67,7 +72,7 @@ def combined_loss(
         forbidden = objective[variable] == -np.inf
         difference[variable] = -np.inf if forbidden else objective[variable] - total
         noise[variable] = rounding * magnitude + 2 * ROUNDOFF * abs(difference[variable])
-    loss = regret(groups, difference, noise, chosen)
+    loss = regret(packed_groups, difference, noise, chosen)
     for k in range(len(proofs)):
         credit = multipliers[k] * slack[proofs[k]]
         loss -= credit - 2 * ROUNDOFF * (len(proofs) + 1) * abs(credit)
@@ -75,12 +80,12 @@ def combined_loss(
 
 
 @kernel
-def anchors_of(groups: Groups, chosen: np.ndarray, shift: bool) -> np.ndarray:
+def anchors_of(packed_groups: np.ndarray, chosen: np.ndarray, shift: bool) -> np.ndarray:
     """For each variable, the one whose score normalising subtracts from it, or -1.
 
     Adding a constant to every score of an exactly-one group changes no optimum.
     """
-    anchors = np.full(len(chosen), -1, np.int64)
+    groups, anchors = unpack_groups(packed_groups), np.full(len(chosen), -1, np.int64)
     if shift:
         held = np.full(len(groups.start) - 1, -1, np.int64)
         for variable in range(len(chosen)):
@@ -93,12 +98,14 @@ def anchors_of(groups: Groups, chosen: np.ndarray, shift: bool) -> np.ndarray:
 
 
 @subroutine
-def relaxation_margin(groups: Groups, objective: np.ndarray, chosen: np.ndarray) -> float:
+def relaxation_margin(
+    packed_groups: np.ndarray, objective: np.ndarray, chosen: np.ndarray
+) -> float:
     """Limit from below what any other solution loses, if `chosen` has each group's best option.
 
     Returns a negative number if it does not.
     """
-    margin = 1e200
+    groups, margin = unpack_groups(packed_groups), ONLY_SOLUTION
     for group in range(len(groups.start) - 1):
         held, rival, none_is_free, is_held = 0.0, -np.inf, False, False
         for option in range(groups.start[group], groups.start[group + 1]):

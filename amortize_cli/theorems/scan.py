@@ -12,7 +12,6 @@ import numpy as np
 
 from amortize_cli.cache.proofs import Proofs
 from amortize_cli.jit import inlined, kernel
-from amortize_cli.program.groups import Groups
 from amortize_cli.program.work import ROUNDOFF
 from amortize_cli.theorems.loss import MISS, anchors_of, combined_loss
 
@@ -26,16 +25,15 @@ FEW = 3
 
 
 def implied(
-    groups: Groups, objective: np.ndarray, chosen: np.ndarray, proofs: Proofs, tolerance: float
+    packed_groups: np.ndarray,
+    objective: np.ndarray,
+    chosen: np.ndarray,
+    proofs: Proofs,
+    tolerance: float,
 ) -> bool:
     """Tell whether Theorem 1, to the letter, derives this objective from one of `proofs`."""
-    if not proofs.count:
-        return False
-    anchors, stored = (
-        anchors_of(groups, chosen, False),
-        (proofs.columns, proofs.slack, proofs.count),
-    )
-    return scan(groups, objective, chosen, anchors, *stored, PLAIN, 0.0, tolerance) != MISS
+    stored = proofs.columns, proofs.slack, proofs.count
+    return scan(packed_groups, objective, chosen, False, *stored, PLAIN, 0.0, tolerance) != MISS
 
 
 @inlined
@@ -47,10 +45,10 @@ def favour(scores: np.ndarray, chosen: np.ndarray, anchors: np.ndarray, variable
 
 @kernel
 def scan(
-    groups: Groups,
+    packed_groups: np.ndarray,
     objective: np.ndarray,
     chosen: np.ndarray,
-    anchors: np.ndarray,
+    shift: bool,
     columns: np.ndarray,
     slack: np.ndarray,
     count: int,
@@ -59,7 +57,7 @@ def scan(
     tolerance: float,
 ) -> float:
     """Return a limit on what `chosen` loses under `objective`, or MISS. Newest proofs first."""
-    variables = len(objective)
+    variables, anchors = len(objective), anchors_of(packed_groups, chosen, shift)
     wanted, limits = np.empty(variables), np.empty(variables)
     order, active = np.empty(variables, np.int64), 0
     for variable in range(variables):
@@ -87,11 +85,11 @@ def scan(
         while survivors > FEW and tested < active:
             variable = order[tested]
             sign, limit = 1.0 if chosen[variable] else -1.0, limits[variable]
-            shift = 1.0 if anchors[variable] >= 0 else 0.0
+            weight = 1.0 if anchors[variable] >= 0 else 0.0
             own, anchor = columns[variable], columns[max(anchors[variable], 0)]
             left = np.uint8(0)
             for k in range(size):
-                given = sign * (np.float64(own[base + k]) - shift * np.float64(anchor[base + k]))
+                given = sign * (np.float64(own[base + k]) - weight * np.float64(anchor[base + k]))
                 alive[k] = np.uint8(alive[k] & (given - allowance[k] <= limit))
                 left = np.uint8(left + alive[k])
             if 2 * left <= survivors and tested:
@@ -125,7 +123,9 @@ def scan(
                 multiplier[0] = least
             if passes:
                 proof[0] = at
-                loss = combined_loss(groups, objective, chosen, columns, slack, proof, multiplier)
+                loss = combined_loss(
+                    packed_groups, objective, chosen, columns, slack, proof, multiplier
+                )
                 if loss <= tolerance or eps > 0:
                     return loss
     return MISS
