@@ -7,7 +7,7 @@ from typing import Any
 from amortize_cli.reports.cells import MISSING, Column, percent, printable
 from amortize_cli.reports.terminal import grid, wrap
 
-MAX_SIZE_ROWS = 16
+MAX_SIZE_ROWS = 24
 SIZE_COLUMNS = [
     Column(heading, True)
     for heading in (

@@ -76,7 +76,7 @@ def find_runs(paths: Sequence[Path]) -> list[FinishedRun]:
         elif any(path.glob(UNFINISHED)):
             raise InputError(_unfinished(path))
         else:
-            found = sorted(_runs_under(path, warn=True), key=_age)
+            found = _oldest_first(list(_runs_under(path, warn=True)))
         if not found:
             raise InputError(f"{path} holds no finished run: make one with `amortize run CORPUS`")
         for run in found:
@@ -168,9 +168,10 @@ def _parent(folder: Path) -> Path:
     return folder.resolve().parent if folder.name in ("", "..") else folder.parent
 
 
-def _age(run: FinishedRun) -> tuple[str, Path]:
-    """Oldest first. A comparison keeps the order of its settings, which its names spell."""
-    return ("" if run.comparison else run.finished_at), run.folder
+def _oldest_first(runs: list[FinishedRun]) -> list[FinishedRun]:
+    """A comparison stays together, in the order of its settings, which its folders' names spell."""
+    finished = {run.comparison or run.folder: run.finished_at for run in runs}
+    return sorted(runs, key=lambda run: (finished[run.comparison or run.folder], run.folder))
 
 
 def _unfinished(folder: Path) -> str:

@@ -33,6 +33,8 @@ def _judged(findings: dict[str, Any]) -> tuple[str, str]:
 
     if optimal and optimal - distinct >= PAYING_SHARE * optimal:
         return "yes", f"{repeats}, which allows the exact theorems {ceiling}; {auto}."
+    if auto_pays and findings["decomposed"] >= PAYING_SHARE * sampled:
+        return "yes", f"With the default scheme: the programs fall into parts, and {auto}."
     shares_classes = findings["instances_in_known_class"] >= SHARED_CLASS_SHARE * valid
     if not shares_classes and findings["classes_complete"]:
         reason = "Nearly every program has constraints of its own, so there is little to reuse."

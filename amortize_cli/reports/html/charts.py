@@ -6,7 +6,7 @@ import io
 import itertools
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -14,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import Bbox
 
 from amortize_cli.reports.html.evidence import HitRate
 from amortize_cli.reports.html.sweeps import Sweep
@@ -43,6 +44,10 @@ class Key(NamedTuple):
     colour: str
     dashes: str
 
+    @property
+    def style(self) -> dict[str, Any]:
+        return {"color": self.colour, "linestyle": self.dashes}
+
 
 class Chart(NamedTuple):
     svg: str
@@ -52,7 +57,7 @@ class Chart(NamedTuple):
 def hit_rate_chart(curves: dict[str, HitRate]) -> Chart:
     def draw(axes: Axes, keys: list[Key]) -> None:
         for key, curve in zip(keys, curves.values(), strict=True):
-            axes.plot(*curve, color=key.colour, linestyle=key.dashes, marker=".")
+            axes.plot(*curve, **key.style, marker=".")
         axes.set(xlabel="Row of the corpus", ylabel="Answered without the solver (%)")
         axes.set(xlim=0, ylim=(-2, 102))
         _whole_ticks(axes.xaxis)
@@ -65,7 +70,7 @@ def size_chart(redundancy: Redundancy, size_label: str) -> Chart:
         sizes, *series = redundancy.by_size()
         marker = "o" if len(sizes) <= MAX_MARKED_SIZES else None
         for key, counts in zip(keys, series, strict=True):
-            axes.plot(sizes, counts, color=key.colour, marker=marker)
+            axes.plot(sizes, counts, **key.style, marker=marker)
         axes.set(xlabel=size_label, ylabel="Count", yscale="log", ylim=0.8)
         _whole_ticks(axes.xaxis)
         _log_ticks(axes.yaxis, whole=True)
@@ -82,7 +87,7 @@ def skew_chart(redundancy: Redundancy, size_unit: str) -> Chart:
             counts = redundancy.counts[redundancy.sizes == size]
             # On a logarithmic axis, a few hundred ranks draw the same curve as all of them.
             ranks = np.unique(np.geomspace(1, len(counts), SKEW_POINTS).round().astype(int))
-            axes.plot(ranks, counts[ranks - 1], color=key.colour, marker="o", markevery=[0])
+            axes.plot(ranks, counts[ranks - 1], **key.style, marker="o", markevery=[0])
         axes.set(xlabel="Solutions, most frequent first", ylabel="Instances with that solution")
         axes.set(xscale="log", yscale="log", xlim=0.8, ylim=0.8)
         _log_ticks(axes.xaxis, whole=True)
@@ -103,7 +108,7 @@ def sweep_chart(
         for key, sweep in zip(keys, sweeps, strict=True):
             points = [place(result) for _, result in sweep.points]
             speedups, qualities, _ = zip(*points, strict=True)
-            axes.plot(speedups, qualities, color=key.colour, linestyle=key.dashes)
+            axes.plot(speedups, qualities, **key.style)
             for (value, _), (x, y, measured) in zip(sweep.points, points, strict=True):
                 face = key.colour if measured else "white"
                 axes.plot(x, y, "o", color=key.colour, markerfacecolor=face, markersize=5)
@@ -119,7 +124,7 @@ def sweep_chart(
 def _name_points(axes: Axes, names: list[tuple[str, float, float, str]]) -> None:
     """Put each name on the first side of its point where it covers no other name."""
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
-    taken = []
+    taken: list[Bbox] = []
     for text, x, y, colour in names:
         for offset in ((0, 9), (0, -10), (0, 19), (0, -20)):
             name = axes.annotate(
@@ -133,8 +138,8 @@ def _name_points(axes: Axes, names: list[tuple[str, float, float, str]]) -> None
 
 
 def _chart(labels: list[str], draw: Callable[[Axes, list[Key]], None]) -> Chart:
-    styles = itertools.cycle(itertools.product(DASHES, COLOURS))
-    keys = [Key(label, *reversed(style)) for label, style in zip(labels, styles, strict=False)]
+    # Neighbours differ in their dashes too, so that curves which coincide both show.
+    keys = list(map(Key, labels, itertools.cycle(COLOURS), itertools.cycle(DASHES)))
     with matplotlib.rc_context():
         # A user's own settings, such as text.usetex, are not meant for this page.
         matplotlib.rcdefaults()

@@ -27,13 +27,19 @@ def remarks(notes: Sequence[str]) -> str:
 def table(results: Sequence[Result]) -> str:
     def row(name: str, contents: Iterable[str]) -> str:
         boxes = (
-            f"<{name}{' class=number' * column.numeric}>{text(content)}</{name}>"
-            for column, content in zip(COLUMNS, contents, strict=True)
+            f'<{name} class="{"number" if numeric else "words"}" data-heading="{heading}">'
+            f"{content}</{name}>"
+            for (heading, numeric), content in zip(COLUMNS, contents, strict=True)
         )
         return f"<tr>{''.join(boxes)}</tr>\n"
 
+    def contents(result: Result) -> list[str]:
+        # A line may break between two shares, but not inside one.
+        answered = ", ".join(tag("span", share) for share in shares(result))
+        return [*map(text, cells(result)[:-1]), answered]
+
     head = row("th", (column.heading for column in COLUMNS))
-    body = "".join(row("td", cells(result)) for result in results)
+    body = "".join(row("td", contents(result)) for result in results)
     whole = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
     return f'<div class="scroll" tabindex="0">{whole}</div>'
 

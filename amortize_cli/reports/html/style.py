@@ -32,6 +32,7 @@ th, td { padding: .35rem .55rem; text-align: left; border-bottom: 1px solid #e2e
 th { vertical-align: bottom; border-bottom-color: #1d2228; line-height: 1.25; }
 td { white-space: nowrap; vertical-align: top; }
 td:last-child { white-space: normal; min-width: 15rem; color: #505a66; }
+td span { white-space: nowrap; }
 .number { text-align: right; }
 .bars { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: .35rem 1rem;
   align-items: center; }
@@ -46,6 +47,16 @@ figure svg { width: 100%; height: auto; }
 figure svg text { font-family: inherit !important; }
 figcaption { font-size: .9rem; }
 @media (max-width: 40rem) {
+  h1 { font-size: 1.4rem; }
+  h2 { font-size: 1.05rem; }
+  thead { display: none; }
+  tr { display: grid; grid-template-columns: repeat(3, 1fr); padding: .5rem 0;
+    border-bottom: 1px solid #e2e5e9; }
+  td, td.number { padding: .1rem 0; border: 0; text-align: left; }
+  td.number::before { content: attr(data-heading); display: block; font-size: .75rem;
+    color: #505a66; }
+  td:nth-child(2) { order: -1; grid-column: span 2; font-weight: 600; white-space: normal; }
+  td:last-child { grid-column: span 3; min-width: 0; font-size: .85rem; }
   .bars { grid-template-columns: 1fr; gap: 0; }
   .bar { margin-bottom: .5rem; }
 }
