@@ -78,8 +78,8 @@ class KnownClass:
     def compilation(self) -> Compilation:
         return Compilation.from_records(self._read("diagram"))
 
-    def kept(self, name: str) -> Any:
-        return self._kept.get(name)
+    def kept(self, name: str, default: Any = None) -> Any:
+        return self._kept.get(name, default)
 
     def keep(self, name: str, value: Any, nbytes: int) -> Any:
         """Hold a stage's own object, such as a solver's model, for as long as the class."""

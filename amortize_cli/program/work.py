@@ -30,6 +30,7 @@ SOURCES = (
     "margin",
     "thm2",
     "thm3",
+    "tree",
     "lp",
     "solver",
 )

@@ -9,47 +9,49 @@ import numpy as np
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.diagram.build import compile_class
 from amortize_cli.diagram.evaluate import Diagram
-from amortize_cli.program.work import Work
+from amortize_cli.program.work import RELATIVE_TOLERANCE, Work
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import solver_price
 
 # An attempt may cost this share of what the class has cost, and is about to, without a diagram.
 BUDGET_SHARE = 0.25
-MIN_BUDGET, MAX_BUDGET = 30e3, 5e8
+MIN_BUDGET, MAX_BUDGET = 30e3, 1e9
 # Each attempt gets this many times the last failure, so all failures cost little more than one.
 BUDGET_GROWTH = 4
 # Building takes far longer than a pass, but not so much that a costlier one could beat the rival.
 MAX_BUILD_TO_RIVAL_RATIO = 400
 NODE_EFFORT = 0.8
 SEARCH_GUESS = 10e3
+FORECAST_ROWS = 4
 NODES_BETWEEN_PULSES = 1 << 26
 
 
 @dataclass
 class Compiled:
-    """Runs twice in `auto`: ahead of the search, and ahead of the solver. That is its `rival`."""
+    """Runs twice in `auto`: ahead of the search, and ahead of the slow stages, its `rivals`."""
 
     context: Context
-    rival: str
+    rivals: tuple[str, ...]
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        account = known.accounts[self.rival]
-        if self.rival == "solver":
-            price, spent = solver_price(known), account.effort + known.accounts["lp"].effort
-        else:
-            price = (account.effort + SEARCH_GUESS) / (account.tries + 1)
-            spent = account.effort
+        spent = answered = 0.0
+        for rival in self.rivals:
+            account = known.accounts[rival]
+            spent, answered = spent + account.effort, answered + account.hits
+        is_last = "solver" in self.rivals
+        guess = solver_price(known) if is_last else SEARCH_GUESS
+        price = spent / answered if answered else spent + guess
         if known.compilation.diagram is None:
-            budget = BUDGET_SHARE * (spent + price * len(rows))
+            # A price that rests on few rows is not carried far ahead.
+            ahead = min(len(rows), FORECAST_ROWS * (answered + 1)) if is_last else len(rows)
+            budget = BUDGET_SHARE * (spent + price * ahead)
             self._compile(known, min(budget, MAX_BUILD_TO_RIVAL_RATIO * price, MAX_BUDGET))
         diagram = known.compilation.diagram
-        if diagram is None or diagram.relative_error > 1e-9:
+        if diagram is None or diagram.relative_error > RELATIVE_TOLERANCE:
             return rows
-        # What the search could not answer costs a solver call, which any diagram beats.
-        search_fails = self.rival == "search" and account.hits < 0.9 * account.tries
-        if NODE_EFFORT * len(diagram.nodes) > price and not search_fails:
+        if NODE_EFFORT * len(diagram.nodes) > price:
             return rows
-        if self.rival == "solver" and work.gap[rows[0]] == np.inf:
+        if is_last and work.gap[rows[0]] == np.inf:
             return rows  # The diagram has declined this row already.
         chunk = max(NODES_BETWEEN_PULSES // len(diagram.nodes), 1)
         if len(rows) <= chunk:
@@ -66,7 +68,7 @@ class Compiled:
         if budget < worthwhile:
             return
         self.context.pulse()
-        nodes, _ = compile_class(known.constraints.rows, known.groups, budget)
+        nodes = compile_class(known.constraints.rows, known.groups, budget)
         compilation.unsaved = True
         if nodes is None:
             compilation.failed_budget = budget

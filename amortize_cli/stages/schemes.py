@@ -17,6 +17,7 @@ from amortize_cli.stages.relaxation import Relaxation
 from amortize_cli.stages.reuse import ConeTest, Reuse, ScanTest, WhileItPays
 from amortize_cli.stages.search import Search
 from amortize_cli.stages.solver import Solve, SolverCalls
+from amortize_cli.stages.tree import TreeSearch
 from amortize_cli.theorems.scan import MARGIN, REPEAT, SCALED
 
 
@@ -33,12 +34,13 @@ def auto(context: Context) -> Cascade:
     ]
     cone = ConeTest("thm3", _lp_counter(context), shift=True)
     cascade = Cascade(context, [], [])
-    cascade.sweeps += [Relaxation(), Compiled(context, "search"), Search(context)]
+    cascade.sweeps += [Relaxation(), Compiled(context, ("search",)), Search(context)]
     cascade.sweeps += [Decompose(cascade)]
     cascade.steps += [
-        Compiled(context, "solver"),
+        Compiled(context, ("tree", "lp", "solver")),
         WhileItPays(Reuse(context, scans), "scans", effort=40e3),
         WhileItPays(Reuse(context, [cone]), "cone", effort=200e3),
+        TreeSearch(context, learn),
         Lp(context, learn),
         Solve(SolverCalls(context), learn),
     ]

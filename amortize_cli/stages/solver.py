@@ -37,6 +37,14 @@ def relaxation_gap(known: KnownClass, objective: np.ndarray, chosen: np.ndarray)
     return regret(known.packed_groups, objective, np.zeros(len(objective)), chosen)
 
 
+def best_cached(
+    context: Context, known: KnownClass, work: Work, row: int, objective: np.ndarray
+) -> np.ndarray | None:
+    evidence = known.evidence
+    best = len(evidence.solutions) and evidence.best(objective, 0.0, context.scope(work, row))
+    return evidence.solutions.assignment(best[0]) if best else None
+
+
 @dataclass
 class SolverCalls:
     context: Context
@@ -112,7 +120,9 @@ class Solve:
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
         row = rows.item(0)
-        objective, incumbent = work.objectives[row], self._incumbent(known, work, row)
+        objective, incumbent = work.objectives[row], None
+        if self.learn:
+            incumbent = best_cached(self.calls.context, known, work, row, objective)
         status, chosen, gap, _, effort = self._solve(
             known, objective, work.tolerance[row], incumbent
         )
@@ -126,12 +136,6 @@ class Solve:
         if self.learn:
             self.learn(known, work, row)
         return rows[1:]
-
-    def _incumbent(self, known: KnownClass, work: Work, row: int) -> np.ndarray | None:
-        if self.learn is None or not len((evidence := known.evidence).solutions):
-            return None
-        best = evidence.best(work.objectives[row], 0.0, self.calls.context.scope(work, row))
-        return evidence.solutions.assignment(best[0]) if best else None
 
     def _solve(
         self,

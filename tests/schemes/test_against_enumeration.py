@@ -72,7 +72,8 @@ def test_approximate_schemes_are_feasible_with_true_bounds(options):
         ("Compiled", "compiled"),
         ("Search", "search"),
         ("Decompose", "relaxation"),
-        ("WhileItPays", "thm3"),
+        ("WhileItPays", "thm1"),
+        ("TreeSearch", "tree"),
         ("Lp", "lp"),
     ],
 )

@@ -1,0 +1,80 @@
+"""Branch and bound over the class's kept LP, starting from the best cached solution."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortize_cli.cache.known import KnownClass
+from amortize_cli.program.work import (
+    HAS_FINITE_MASK,
+    INFEASIBLE,
+    MASK,
+    OPTIMAL,
+    ROUNDOFF,
+    SOURCES,
+    Work,
+    forbid_dominated_masks,
+)
+from amortize_cli.stages.cascade import Context
+from amortize_cli.stages.prices import purse, solver_price
+from amortize_cli.stages.solver import best_cached
+from amortize_cli.tree.explore import Tree
+
+SOURCE = SOURCES.index("tree")
+# A pivot touches the whole tableau, so on larger classes a sparse solver wins.
+MAX_TABLEAU = 400_000
+SETUP_EFFORT, CALL_EFFORT = 100e3, 40e3
+# The search cannot be interrupted, so it gets about a second at most.
+MAX_BUDGET = 1e9
+# What the trial may cost, in solver calls: for each row in view or seen, and in all.
+TRIAL_SHARE, MAX_TRIAL = 0.06, 4.0
+TOLERANCE_SHARE = 0.125
+
+
+@dataclass
+class TreeSearch:
+    context: Context
+    learn: Callable[[KnownClass, Work, int], None]
+
+    def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
+        row, constraints, account = rows.item(0), known.constraints, known.accounts["tree"]
+        trial = min(TRIAL_SHARE * (len(rows) + known.accounts["solver"].tries), MAX_TRIAL)
+        most = min(solver_price(known), MAX_BUDGET)
+        budget = min(purse(known, "tree", trial), most)
+        # Savings are spent in amounts that stand a chance, as a failure shows what is too little.
+        if budget < max(CALL_EFFORT + SETUP_EFFORT, min(2 * known.kept("tree failure", 0), most)):
+            return rows
+        objective, has_masks = work.objectives[row], work.masks.item(row) & HAS_FINITE_MASK
+        if has_masks:
+            objective = forbid_dominated_masks(objective)
+        finite, slack = objective[objective > -np.inf], TOLERANCE_SHARE * work.tolerance.item(row)
+        if (
+            constraints.variables * len(constraints.rows.lower) > MAX_TABLEAU
+            or finite.min(initial=0) <= MASK
+            or not work.scale[row] > 1e-290
+            # The values of two assignments are compared as plain float sums.
+            or 2 * ROUNDOFF * len(finite) * np.abs(finite).sum() > slack
+        ):
+            return rows
+        if (tree := known.kept("tree")) is None:
+            tree = Tree(constraints)
+            known.keep("tree", tree, tree.nbytes)
+            account.effort += SETUP_EFFORT
+
+        start = best_cached(self.context, known, work, row, objective)
+        best = np.zeros(len(objective), np.uint8) if start is None else start
+        unit = math.ldexp(1.0, math.frexp(work.scale.item(row))[1])
+        result = tree.explore(objective / unit, best, start is not None, slack / unit, budget)
+        hit = result.finished and (result.found or not has_masks)
+        account.charge(1, hit, CALL_EFFORT + result.steps)
+        self.context.counts["lp_calls"] += result.nodes
+        known.keep("tree failure", 0 if hit else budget, 0)
+        if not hit:
+            return rows
+        work.settle(row, OPTIMAL if result.found else INFEASIBLE, SOURCE, 2 * slack, best)
+        self.learn(known, work, row)
+        return rows[1:]
