@@ -79,7 +79,7 @@ def notes(section: Section) -> list[str]:
         span = f"{repeats[0]} to {repeats[-1]}" if len(repeats) > 1 else repeats[0]
         found.append(f"Each row is the mean of {span} runs.")
     if any(result.speedup is None for result in results):
-        found.append(f'"{NO_CALLS}": the solver was never called, so the speedup has no value.')
+        found.append(f"A run with {NO_CALLS} never needed the solver, so its speedup has no value.")
     if any(result.clock_speedup_estimated for result in results):
         found.append(f"{ESTIMATED} marks an estimate from timing the baseline on a sample.")
     if any(result.clock_speedup is None or result.clock_speedup_estimated for result in results):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from amortize_cli.reports.cells import COLUMNS, cells, notes, printable
-from amortize_cli.reports.results import Section
+from amortize_cli.reports.cells import COLUMNS, cells, notes, printable, shares
+from amortize_cli.reports.results import Result, Section
 
 _MARKDOWN = str.maketrans(
     {char: f"\\{char}" for char in "\\`*_[]|~#$@:"} | {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -15,7 +15,7 @@ _LATEX = str.maketrans(
     | {char: f"{{{char}}}" for char in "[]"}
     | {
         "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
+        "~": r"\ensuremath{\sim}",
         "^": r"\textasciicircum{}",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
@@ -52,17 +52,23 @@ def _latex_table(section: Section) -> str:
         return text.translate(_LATEX).replace("--", "-{}-")
 
     def heading(name: str) -> str:
-        return "\\shortstack[r]{" + r"\\".join(name.rsplit(" ", 1)) + "}"
+        return "\\shortstack[r]{\\strut " + r"\\".join(name.rsplit(" ", 1)) + "}"
+
+    def row(result: Result) -> str:
+        kind, algorithm, *numbers, _ = map(escaped, cells(result))
+        answered = ", ".join(f"\\mbox{{{escaped(share)}}}" for share in shares(result))
+        texts = kind, f"\\raggedright {algorithm}", *numbers, f"\\raggedright {answered}"
+        return " & ".join(texts) + r" \tabularnewline"  # \raggedright takes over the short form.
 
     headings = [heading(name) if numeric else name for name, numeric in COLUMNS]
-    rows = [" & ".join(map(escaped, cells(result))) + r" \\" for result in section.results]
+    rows = map(row, section.results)
     caption = " ".join([f"{printable(section.title)}.", *notes(section)])
     lines = [
         r"\begin{table*}",
-        r"\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        r"\begin{tabular}{lp{0.17\linewidth}rrrrrrp{0.19\linewidth}}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{2pt}",
+        r"\begin{tabular}{@{}lp{0.15\linewidth}rrrrrrp{0.215\linewidth}@{}}",
         r"\hline",
-        " & ".join(headings) + r" \\",
+        " & ".join(headings) + r" \tabularnewline",
         r"\hline",
         *rows,
         r"\hline",

@@ -62,5 +62,5 @@ def test_latex_keeps_names_as_text(amortize, awkward):
     source = amortize("report", "--format", "latex").stdout
     assert r"=1+1 \textless{}b\textgreater{}\&\textbar{}\_50\%\_ \$x\$ \{\#\}" in source
     assert not re.search(r"(?<!\\)[%$#_~]", source)
-    table = [line for line in source.splitlines() if line.endswith(r" \\")]
+    table = [line for line in source.splitlines() if line.endswith("tabularnewline")]
     assert [len(re.findall(r"(?<!\\)&", line)) for line in table] == [8, 8]
