@@ -179,7 +179,9 @@ class CpSatModel:
         if response.status not in STATUSES:
             raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
         status = STATUSES[response.status]
+        # Its deterministic time leaves out the set-up of a search, which small programs feel most.
         effort = self._fixed_effort + 2e9 * response.deterministic_time
+        effort += 1.5e6 * (response.num_lp_iterations > 0) + 20e3 * min(response.num_branches, 1000)
         if status in ("infeasible", "unknown"):
             return _Response(status, None, 0, 0, effort)
         solution = response.solution

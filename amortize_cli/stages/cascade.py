@@ -31,6 +31,8 @@ class Context:
     cache: Cache
     solver: Solver | None = None  # None for CP-SAT
     counts: Counter[str] = field(default_factory=Counter)
+    # How much dearer than guessed the first solver call on a class has lately been.
+    surprise: float = 1.0
     span: Span | None = None  # the corpus rows being answered, so that support counts them once
     pulse: Callable[[], None] = lambda: None  # called between slow steps; raises to stop
 

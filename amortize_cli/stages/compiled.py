@@ -41,7 +41,8 @@ class Compiled:
         is_last = "solver" in self.rivals
         guess = solver_price(known) if is_last else SEARCH_GUESS
         price = spent / answered if answered else spent + guess
-        if known.compilation.diagram is None:
+        # For a single row, no diagram is cheaper than solving it.
+        if known.compilation.diagram is None and answered + len(rows) > 1:
             # A price that rests on few rows is not carried far ahead.
             ahead = min(len(rows), FORECAST_ROWS * (answered + 1)) if is_last else len(rows)
             budget = BUDGET_SHARE * (spent + price * ahead)

@@ -126,7 +126,10 @@ class Solve:
         status, chosen, gap, _, effort = self._solve(
             known, objective, work.tolerance[row], incumbent
         )
-        known.accounts["solver"].charge(1, 1, effort)
+        account, context = known.accounts["solver"], self.calls.context
+        if effort and not account.tries:
+            context.surprise += 0.25 * (effort / solver_price(known) - context.surprise)
+        account.charge(1, 1, effort)
         if status == "unknown" and incumbent is not None:
             status, chosen, gap = "feasible", incumbent, None
         if status in ("feasible", "unknown"):

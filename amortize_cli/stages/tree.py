@@ -13,6 +13,7 @@ from amortize_cli.program.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
     MASK,
+    OPEN,
     OPTIMAL,
     ROUNDOFF,
     SOURCES,
@@ -32,6 +33,7 @@ SETUP_EFFORT, CALL_EFFORT = 100e3, 40e3
 MAX_BUDGET = 1e9
 # What the trial may cost, in solver calls: for each row in view or seen, and in all.
 TRIAL_SHARE, MAX_TRIAL = 0.06, 4.0
+MAX_SAVINGS = 10
 TOLERANCE_SHARE = 0.125
 
 
@@ -40,14 +42,28 @@ class TreeSearch:
     context: Context
     learn: Callable[[KnownClass, Work, int], None]
 
+    # What the search has saved on classes that were new to it. It pays for trying the next one.
+    _savings: float = 0.0
+
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        row, constraints, account = rows.item(0), known.constraints, known.accounts["tree"]
-        trial = min(TRIAL_SHARE * (len(rows) + known.accounts["solver"].tries), MAX_TRIAL)
-        most = min(solver_price(known), MAX_BUDGET)
-        budget = min(purse(known, "tree", trial), most)
-        # Savings are spent in amounts that stand a chance, as a failure shows what is too little.
-        if budget < max(CALL_EFFORT + SETUP_EFFORT, min(2 * known.kept("tree failure", 0), most)):
+        account, solved = known.accounts["tree"], known.accounts["solver"].tries
+        price = min(solver_price(known) * (1 if solved else self.context.surprise), MAX_BUDGET)
+        funds = purse(known, "tree", min(TRIAL_SHARE * (len(rows) + solved), MAX_TRIAL))
+        is_new = not account.tries and not solved
+        if is_new:
+            self._savings = min(self._savings + TRIAL_SHARE * price, MAX_SAVINGS * price)
+            funds = price if self._savings >= price else funds
+        # Funds are spent in amounts that stand a chance: a failure shows what is too little.
+        least = max(CALL_EFFORT + SETUP_EFFORT, min(2 * known.kept("tree failure", 0), price))
+        if funds < least:
             return rows
+        self._search(known, work, rows.item(0), min(funds, price))
+        if is_new:
+            self._savings += account.hits * price - account.effort
+        return rows if work.status[rows[0]] == OPEN else rows[1:]
+
+    def _search(self, known: KnownClass, work: Work, row: int, budget: float) -> None:
+        constraints, account = known.constraints, known.accounts["tree"]
         objective, has_masks = work.objectives[row], work.masks.item(row) & HAS_FINITE_MASK
         if has_masks:
             objective = forbid_dominated_masks(objective)
@@ -59,7 +75,7 @@ class TreeSearch:
             # The values of two assignments are compared as plain float sums.
             or 2 * ROUNDOFF * len(finite) * np.abs(finite).sum() > slack
         ):
-            return rows
+            return
         if (tree := known.kept("tree")) is None:
             tree = Tree(constraints)
             known.keep("tree", tree, tree.nbytes)
@@ -73,8 +89,6 @@ class TreeSearch:
         account.charge(1, hit, CALL_EFFORT + result.steps)
         self.context.counts["lp_calls"] += result.nodes
         known.keep("tree failure", 0 if hit else budget, 0)
-        if not hit:
-            return rows
-        work.settle(row, OPTIMAL if result.found else INFEASIBLE, SOURCE, 2 * slack, best)
-        self.learn(known, work, row)
-        return rows[1:]
+        if hit:
+            work.settle(row, OPTIMAL if result.found else INFEASIBLE, SOURCE, 2 * slack, best)
+            self.learn(known, work, row)

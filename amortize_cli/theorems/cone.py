@@ -40,6 +40,7 @@ def find_multipliers(
             variable_at[size] = variable
             value[size] = favour(objective, chosen, anchors, variable) + eps
             size += 1
+    value = value[:size]
     # Position i starts with the residual of row i. A residual costs `below` or `above` a unit.
     below, above = -1.0, 1.0 if equality else 0.0
     proof_at, row_at = np.full(size, RESIDUAL, np.int64), np.arange(size)
