@@ -9,20 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xxhash import xxh3_128_digest
 
 from amortize_cli.engine.core import Engine
 from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
 from amortize_cli.errors import InputError, SettingsError
-from amortize_cli.limits import MAX_VARIABLES
 from amortize_cli.program.batch import Answers, Batch
 from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.faults import Fault
-from amortize_cli.program.layouts import DENSE_WIDTHS, LayoutMemo
+from amortize_cli.program.from_scipy import class_of
+from amortize_cli.program.layouts import LayoutMemo
 from amortize_cli.program.objective import SingleRow
 from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
 from amortize_cli.settings import Settings
@@ -164,12 +162,7 @@ class Amortizer:
         """Find the class of some constraints once, to spare each later call from hashing them."""
         if isinstance(constraints, Constraints):
             return constraints
-        variables, arrays = _columns(constraints)
-        key = variables, *[(array.dtype, xxh3_128_digest(array.data)) for array in arrays.values()]
-        try:
-            return self._layouts.find(key) or self._layouts.add(key, variables, arrays)
-        except Fault as fault:
-            raise InputError(f"constraints: {fault.problem}") from None
+        return class_of(constraints, self._layouts)
 
     def solve(
         self, objective: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
@@ -189,6 +182,11 @@ class Amortizer:
     ) -> Solutions:
         """Solve for each row of a matrix. Much faster than one `solve` for each."""
         matrix = _objectives(objectives, 2)
+        if isinstance(constraints, list | tuple) and len(constraints) == len(matrix) > 1:
+            raise InputError(
+                "constraints: as many as objectives, which is ambiguous; pass prepare(constraints) "
+                "to impose them all on every objective, or call solve once for each pair"
+            )
         prepared, sign = self._check(matrix.shape[1], constraints, sense)
         batch = Batch.of_matrix(prepared, matrix, sign)
         if batch.faults:
@@ -240,40 +238,3 @@ def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:
             f"objective: has the shape {array.shape}; give solve a vector, or solve_many a matrix"
         )
     return array
-
-
-def _columns(constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
-    """Spell constraints as a corpus row would. They are hashed anew, as they may have changed."""
-    try:
-        if isinstance(constraints, list | tuple):
-            constraints = _stacked(constraints)
-        matrix, lower, upper = constraints.A, constraints.lb, constraints.ub
-    except (AttributeError, ValueError) as error:
-        expected = "give a scipy.optimize.LinearConstraint, or a list of them with equal widths"
-        raise InputError(f"constraints: {expected} ({error})") from error
-    count, variables = matrix.shape
-    if variables > MAX_VARIABLES:
-        raise InputError(f"constraints: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
-    if isinstance(matrix, np.ndarray):
-        dense = np.ascontiguousarray(matrix).ravel()
-        arrays = {"a_dense": dense, DENSE_WIDTHS: np.full(count, variables)}
-    else:
-        matrix = matrix.tocsr()
-        data = matrix.data if matrix.data.itemsize >= 4 else matrix.data.astype(np.float64)
-        arrays = {"a_indptr": matrix.indptr, "a_indices": matrix.indices, "a_data": data}
-    arrays["lower"], arrays["upper"] = lower, upper
-    return variables, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-
-
-def _stacked(constraints: Sequence[Any]) -> Any:
-    from scipy import sparse
-    from scipy.optimize import LinearConstraint
-
-    blocks = [sparse.csr_array(one.A) for one in constraints]
-    if len({block.dtype for block in blocks}) > 1:
-        # Widening a float32 would change the decimal that it spells.
-        for block in blocks:
-            exact = block.data.dtype.kind != "f"
-            block.data = (block.data if exact else block.data.astype(str)).astype(np.float64)
-    lower, upper = ([getattr(one, side) for one in constraints] for side in ("lb", "ub"))
-    return LinearConstraint(sparse.vstack(blocks), np.concatenate(lower), np.concatenate(upper))

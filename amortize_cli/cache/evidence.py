@@ -39,6 +39,7 @@ class Evidence:
         self._stored: list[_Stored] = []
         self._proofs: dict[tuple[int, int | None, bool], Proofs] = {}
         self._candidates: dict[int, np.ndarray] = {}
+        self._learned_by_key: defaultdict[int, list[int]] = defaultdict(list)
         self._unsaved: defaultdict[int, list[Proof]] = defaultdict(list)
         self._nbytes = 2000 + sum(array.nbytes for record in records for array in record.values())
         tallies = []
@@ -89,8 +90,9 @@ class Evidence:
 
     def add(self, solution: int, proof: Proof, scope: int | None, spare: bool = False) -> None:
         proofs = self.proofs(solution, scope, spare)
-        if scope in self._candidates and not proofs.count:
-            self._candidates[scope] = np.union1d(self._candidates[scope], [solution])
+        if scope is not None and not proofs.count:
+            self._learned_by_key[scope].append(solution)
+            self._candidates.pop(scope, None)
         self._nbytes -= proofs.nbytes
         proofs.append(proof)
         self._unsaved[solution].append(proof._replace(objective=proof.objective.copy()))
@@ -142,7 +144,7 @@ class Evidence:
 
     def _candidates_of(self, key: int) -> np.ndarray:
         if key not in self._candidates:
-            found = [np.zeros(0, np.int64)]
+            found = [np.array(self._learned_by_key.get(key, []), np.int64)]
             for stored in self._stored:
                 owners = stored.start.searchsorted(np.flatnonzero(stored.key == key), "right") - 1
                 found.append(stored.solutions[owners])

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.files import prepare_output, published
+from amortize_cli.widths import respell, undo_widening
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
 GROUP_ROWS = 8192
@@ -268,7 +269,7 @@ def _constraints_by_row(constraints: Any, vectors: list[np.ndarray]) -> list[Con
             )
     dtype = _common_width(part for arrays, _ in converted.values() for part in arrays[2:])
     same_width = {
-        key: ConstraintArrays(arrays[0], arrays[1], *(_respell(p, dtype) for p in arrays[2:]))
+        key: ConstraintArrays(arrays[0], arrays[1], *(respell(p, dtype) for p in arrays[2:]))
         for key, (arrays, _) in converted.items()
     }
     return [same_width[id(constraint)] for constraint in each]
@@ -291,7 +292,7 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
     else:
         given, bounds = constraint.A, [constraint.lb, constraint.ub]
         if given.dtype == np.float32:
-            bounds = [_undo_widening(bound) for bound in bounds]
+            bounds = [undo_widening(bound) for bound in bounds]
     matrix = sparse.csr_array(given if sparse.issparse(given) else _floats(given, 2), copy=True)
     matrix.sum_duplicates()
     lower, upper = (np.broadcast_to(_floats(bound, 1), matrix.shape[:1]) for bound in bounds)
@@ -301,24 +302,9 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
     return arrays, matrix.shape[1]
 
 
-def _undo_widening(bounds: np.ndarray) -> np.ndarray:
-    """`LinearConstraint` makes a float32 bound of 0.7 into 0.699999988, which 0.1 + 0.6 exceeds."""
-    with np.errstate(over="ignore"):
-        narrow = bounds.astype(np.float32)
-    was_narrow = (narrow == bounds) & (bounds != np.round(bounds))
-    return np.where(was_narrow, _respell(narrow, np.float64), bounds)
-
-
 def _floats(values: Any, dimensions: int) -> np.ndarray:
     array = np.array(values, ndmin=dimensions)
-    return array if array.dtype == np.float32 else _respell(array, np.float64)
-
-
-def _respell(values: np.ndarray, dtype: type) -> np.ndarray:
-    """Widen narrow floats through text, because a constraint's 0.1 means 0.1 at any width."""
-    if values.dtype.kind == "f" and values.itemsize < np.dtype(dtype).itemsize:
-        return values.astype(str).astype(dtype)
-    return values.astype(dtype, copy=False)
+    return array if array.dtype == np.float32 else respell(array, np.float64)
 
 
 def _check_columns(columns: Mapping[str, list[Any]], vectors: list[np.ndarray]) -> None:

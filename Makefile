@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+# PyPI's newest torch for Linux is a CUDA build of several GB. pip prefers a CPU wheel of the
+# version asked for wherever it is given one, through --find-links or another index.
+TORCH ?= torch==2.13.0
+# A folder of real corpora for `make bench`. Without one it makes synthetic corpora.
+CORPORA ?=
+BIN := $(VENV)/bin
+
+.PHONY: install demo test test-bounds lint bench reference
+
+install: $(VENV)/.base
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.base
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[plot,dask,infnet,dev]'
+	touch $@
+
+demo: install
+	rm -rf runs/demo
+	$(BIN)/amortize run --no-cache --out runs/demo/baseline --scheme baseline data_samples/synthetic-srl.parquet
+	$(BIN)/amortize run --no-cache --out runs/demo/thm3 --scheme thm3 --eps 0.3 data_samples/synthetic-srl.parquet
+	$(BIN)/amortize run --no-cache --out runs/demo/auto data_samples/synthetic-srl.parquet
+	$(BIN)/amortize report runs/demo/baseline runs/demo/thm3 runs/demo/auto
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q
+
+# The compiled loops do not check their indices. This builds them so that they do.
+test-bounds: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked $(BIN)/pytest -q tests/schemes tests/program tests/engine/test_bad_input.py
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m benchmarks.speed $(CORPORA)
+
+reference: install
+	$(BIN)/python -m tests.command_reference > docs/commands.md

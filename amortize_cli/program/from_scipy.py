@@ -1,0 +1,67 @@
+"""The class of a `scipy.optimize.LinearConstraint`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_128_digest
+
+from amortize_cli.errors import InputError
+from amortize_cli.limits import MAX_VARIABLES
+from amortize_cli.program.constraints import Constraints
+from amortize_cli.program.faults import Fault
+from amortize_cli.program.layouts import DENSE_WIDTHS, LayoutMemo
+from amortize_cli.widths import respell, undo_widening
+
+
+def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
+    """Look the constraints up by content, since their arrays may have been changed in place."""
+    try:
+        if isinstance(constraints, list | tuple):
+            constraints = _stacked(constraints)
+        matrix, lower, upper = constraints.A, constraints.lb, constraints.ub
+    except (AttributeError, ValueError) as error:
+        expected = "give a scipy.optimize.LinearConstraint, or a list of them with equal widths"
+        raise InputError(f"constraints: {expected} ({error})") from error
+    count, variables = matrix.shape
+    if variables > MAX_VARIABLES:
+        raise InputError(f"constraints: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
+    if isinstance(matrix, np.ndarray):
+        arrays = {"a_dense": np.asarray(matrix)}
+    else:
+        matrix = matrix.tocsr()
+        arrays = {"a_indptr": matrix.indptr, "a_indices": matrix.indices, "a_data": matrix.data}
+    arrays["lower"], arrays["upper"] = lower, upper
+    key = variables, *[(part.dtype, xxh3_128_digest(part.tobytes())) for part in arrays.values()]
+    if known := memo.find(key):
+        return known
+
+    if "a_dense" in arrays:
+        arrays["a_dense"], arrays[DENSE_WIDTHS] = (
+            arrays["a_dense"].ravel(),
+            np.full(count, variables),
+        )
+    else:
+        arrays["a_data"] = respell(matrix.data, np.float64)
+    if matrix.dtype == np.float32:
+        arrays["lower"], arrays["upper"] = undo_widening(lower), undo_widening(upper)
+    try:
+        return memo.add(key, variables, arrays)
+    except Fault as fault:
+        raise InputError(f"constraints: {fault.problem}") from None
+
+
+def _stacked(constraints: Sequence[Any]) -> Any:
+    from scipy import sparse
+    from scipy.optimize import LinearConstraint
+
+    blocks, lower, upper = [], [], []
+    for one in constraints:
+        block = sparse.csr_array(one.A, copy=True)
+        is_narrow, block.data = block.dtype == np.float32, respell(block.data, np.float64)
+        blocks.append(block)
+        lower.append(undo_widening(one.lb) if is_narrow else one.lb)
+        upper.append(undo_widening(one.ub) if is_narrow else one.ub)
+    return LinearConstraint(sparse.vstack(blocks), np.concatenate(lower), np.concatenate(upper))

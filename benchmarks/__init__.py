@@ -1,0 +1,1 @@
+"""Benchmarks. docs/performance.md and docs/scaling.md hold their results."""
