@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,7 +29,7 @@ from amortize_cli.solvers.protocol import Solver
 if TYPE_CHECKING:
     from scipy.optimize import LinearConstraint
 
-    ConstraintsLike = LinearConstraint | Sequence[LinearConstraint] | Constraints
+    ConstraintsLike: TypeAlias = LinearConstraint | Sequence[LinearConstraint] | Constraints
 
 Sense = Literal["max", "min"]
 _FIRST_ROW = np.zeros(1, np.int64)

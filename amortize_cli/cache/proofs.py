@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
+from amortize_cli.jit import light_kernel
 
 
 class Proof(NamedTuple):
@@ -26,7 +26,7 @@ def narrowed(objectives: np.ndarray) -> np.ndarray:
     return objectives.astype(np.float32) if _fits_float32(objectives) else objectives
 
 
-@subroutine
+@light_kernel
 def _fits_float32(values: np.ndarray) -> bool:
     fits = True
     for k in range(len(values)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import inlined, kernel, mixed, subroutine
+from amortize_cli.jit import inlined, kernel, light_kernel, mixed, unsigned
 
 # Of solutions that tie for the best score, only this many are tested.
 MAX_TIES = 32
@@ -79,7 +79,7 @@ def _equal(left: np.ndarray, right: np.ndarray) -> bool:
     return same
 
 
-@subroutine
+@light_kernel
 def _intern(
     start: np.ndarray,
     active: np.ndarray,
@@ -122,8 +122,8 @@ def _best(
     scores = np.empty(count if every else len(among))
     top, top_score = 0, -np.inf
     for at in range(len(scores)):
-        number, score = np.uint64(at if every else among[at]), 0.0
-        for k in range(np.uint64(start[number]), np.uint64(start[number + np.uint64(1)])):
+        number, score = unsigned(at if every else among[at]), 0.0
+        for k in range(unsigned(start[number]), unsigned(start[number + unsigned(1)])):
             score += objective[np.uint32(active[k])]
         scores[at] = score
         if score > top_score:

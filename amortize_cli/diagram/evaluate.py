@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, unsigned
 from amortize_cli.program.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
@@ -50,10 +50,10 @@ def _most_ones(nodes: np.ndarray) -> int:
 
 @inlined
 def _longest_paths(nodes: np.ndarray, costs: np.ndarray, best: np.ndarray, lanes: int) -> None:
-    width = np.uint64(lanes)
-    for node in range(np.uint64(2), np.uint64(len(nodes))):
-        cost, here = np.uint64(nodes[node, 0]) * width, node * width
-        low, high = np.uint64(nodes[node, 1]) * width, np.uint64(nodes[node, 2]) * width
+    width = unsigned(lanes)
+    for node in range(unsigned(2), unsigned(len(nodes))):
+        cost, here = unsigned(nodes[node, 0]) * width, node * width
+        low, high = unsigned(nodes[node, 1]) * width, unsigned(nodes[node, 2]) * width
         for lane in range(width):
             without, taken = best[low + lane], best[high + lane] + costs[cost + lane]
             best[here + lane] = taken if taken > without else without

@@ -16,6 +16,7 @@ from amortize_cli.engine.slots import Slot, WorkerLost, open_slots
 from amortize_cli.engine.worker import Job, Part, Stopped
 from amortize_cli.errors import AmortizeError
 from amortize_cli.formats.corpus.files import Corpus
+from amortize_cli.jit import is_first_use
 from amortize_cli.program.batch import Sample
 
 # How long workers get to save their work after a stop.
@@ -30,6 +31,8 @@ def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
     def left() -> list[Segment]:
         return [s for s in job.checkpoints.cover(0, corpus.rows) if s.state != "whole"]
 
+    if is_first_use() and _shows_progress(job.options.quiet):
+        print("Compiling the inner loops. This is done once, as each is needed.", file=sys.stderr)
     samples: dict[int, Sample] = {}
     job.checkpoints.lease.touch()
     try:
@@ -134,9 +137,13 @@ class _Round:
             self._changed.notify_all()
 
 
+def _shows_progress(quiet: bool) -> bool:
+    return not quiet and sys.stderr.isatty()
+
+
 @contextmanager
 def _progress_bar(total: int, done: int, quiet: bool) -> Iterator[Callable[[int], object]]:
-    if quiet or not sys.stderr.isatty():
+    if not _shows_progress(quiet):
         yield lambda rows: None
         return
     from tqdm import tqdm

@@ -92,7 +92,8 @@ class Worker:
         )
 
     def answer_part(self, part: Part, progress: Progress) -> dict[int, Sample]:
-        job, samples, done = self._job, {}, 0
+        job, done = self._job, 0
+        samples: dict[int, Sample] = {}
         if not job.checkpoints.lease.exists():
             raise Stopped
         if self.engine.cache.store:
@@ -107,7 +108,7 @@ class Worker:
                 with closing(reader):
                     for rows in reader:
                         run = _BatchRun(self, job, part.file, rows, segment)
-                        samples |= run.finish(lambda count, done=done: progress(done + count))
+                        samples |= run.finish(progress, done)
                         done += len(rows)
                         progress(done)
                         self.look_around()
@@ -153,7 +154,7 @@ class _BatchRun:
         worker.engine.context.span = Span(source, start, start + len(rows))
         self._saved_rows = 0
 
-    def finish(self, progress: Progress) -> dict[int, Sample]:
+    def finish(self, progress: Progress, rows_before: int) -> dict[int, Sample]:
         engine, batch, first_row = self._worker.engine, self._batch, self._rows.first_row
         next_look = time.monotonic() + LOOK_SECONDS
         next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
@@ -163,7 +164,7 @@ class _BatchRun:
             if time.monotonic() > next_look:
                 with clock.paused():
                     self._worker.look_around()
-                    progress(batch.count_answered())
+                    progress(rows_before + batch.count_answered())
                 if time.monotonic() > next_checkpoint:
                     self._save("partial")
                     next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS

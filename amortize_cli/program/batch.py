@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import kernel
+from amortize_cli.jit import kernel, unsigned
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Faults
 from amortize_cli.program.objective import load, objective_fault, value_and_bound
@@ -167,8 +167,8 @@ def _scatter(
     value, bound = np.full(count, np.nan), np.full(count, np.nan)
     offsets = np.zeros(count + 1, np.int32)
     for at in range(len(order)):
-        first, ones = np.uint64(starts[at]), np.int32(0)
-        for k in range(np.uint64(starts[at + 1] - starts[at])):
+        first, ones = unsigned(starts[at]), np.int32(0)
+        for k in range(unsigned(starts[at + 1] - starts[at])):
             ones = np.int32(ones + chosen[first + k])
         offsets[order[at] + 1] = ones
     for row in range(count):
@@ -176,13 +176,13 @@ def _scatter(
 
     active = np.empty(offsets[-1], np.int32)
     for at in range(len(order)):
-        row, first, k = order[at], np.uint64(starts[at]), np.uint64(0)
+        row, first, k = order[at], unsigned(starts[at]), unsigned(0)
         own = active[offsets[row] : offsets[row + 1]]
         for to in range(len(own)):
             while not chosen[first + k]:
-                k += np.uint64(1)
+                k += unsigned(1)
             own[to] = k
-            k += np.uint64(1)
+            k += unsigned(1)
         status[row], source[row] = work.status[at], work.source[at]
         total, limit = value_and_bound(
             work.objectives[starts[at] :], own, status[row], work.gap[at]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from amortize_cli.jit import inlined, kernel, subroutine
+from amortize_cli.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.integer_rows import from_dense, from_sparse
@@ -128,10 +128,9 @@ def _equal(words: np.ndarray, offsets: np.ndarray, width: int, a: int, b: int) -
     length = (offsets[a + 1] - offsets[a]) * width
     if length != (offsets[b + 1] - offsets[b]) * width:
         return False
-    # Unsigned positions spare the check for negative indices, which lets the loop vectorise.
-    left, right = np.uint64(offsets[a] * width), np.uint64(offsets[b] * width)
+    left, right = unsigned(offsets[a] * width), unsigned(offsets[b] * width)
     difference = np.uint32(0)
-    for k in range(np.uint64(length)):
+    for k in range(unsigned(length)):
         difference = np.uint32(difference | (words[left + k] ^ words[right + k]))
     return not difference
 
@@ -151,13 +150,13 @@ def _refine(
         label = labels[row]
         first = recent[label & (size - 1)]
         if first < 0 or labels[first] != label or not _equal(words, offsets, width, first, row):
-            start, checksum = np.uint64(offsets[row] * width), np.uint32(label)
-            for k in range(np.uint64((offsets[row + 1] - offsets[row]) * width)):
+            start, checksum = unsigned(offsets[row] * width), np.uint32(label)
+            for k in range(unsigned((offsets[row + 1] - offsets[row]) * width)):
                 word = words[start + k]
                 mixed = np.uint32(np.uint32(word ^ (word >> 19)) * np.uint32(0x9E3779B1))
                 mixed = np.uint32(np.uint32(mixed ^ (mixed >> 15)) * np.uint32(2 * k + 1))
                 checksum = np.uint32(checksum + mixed)
-            slot = (np.int64(checksum) * 0x61C88647 >> 16) & (size - 1)
+            slot = (signed(checksum) * 0x61C88647 >> 16) & (size - 1)
             while table[slot] >= 0 and not (
                 labels[table[slot]] == label and _equal(words, offsets, width, table[slot], row)
             ):
@@ -170,7 +169,7 @@ def _refine(
     return refined, firsts[:found]
 
 
-@subroutine
+@light_kernel
 def _append_rows(
     packed: np.ndarray,
     cursor: np.ndarray,
@@ -180,8 +179,8 @@ def _append_rows(
     rows: np.ndarray,
 ) -> None:
     for at in range(len(rows)):
-        source, target = np.uint64(offsets[rows[at]] * width), np.uint64(cursor[at])
+        source, target = unsigned(offsets[rows[at]] * width), unsigned(cursor[at])
         length = (offsets[rows[at] + 1] - offsets[rows[at]]) * width
-        for k in range(np.uint64(length)):
+        for k in range(unsigned(length)):
             packed[target + k] = words[source + k]
         cursor[at] += length

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
+from amortize_cli.jit import light_kernel, signed
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.work import (
@@ -29,14 +29,14 @@ def objective_fault(objective: np.ndarray, sign: float) -> Fault:
     return Fault("objective", f"entry {at} is {found}; {remedy}")
 
 
-@subroutine
+@light_kernel
 def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float, int, bool]:
     """Copy `values` as a maximisation. Return its scale, its masks, and whether it is valid."""
     largest_bits = 0
     for k in range(len(objective)):
         objective[k] = sign * values[k]
         # As integers, magnitudes keep their order, NaN comes last, and the maximum vectorises.
-        bits = np.float64(objective[k]).view(np.int64)
+        bits = signed(np.float64(objective[k]).view(np.int64))
         largest_bits = max(largest_bits, bits & 0x7FFFFFFFFFFFFFFF)
     largest = np.int64(largest_bits).view(np.float64)
     if largest < -MASK:
@@ -55,7 +55,7 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float,
     return ordinary if ordinary >= 0 else masked, masks, valid
 
 
-@subroutine
+@light_kernel
 def value_and_bound(
     objective: np.ndarray, active: np.ndarray, status: int, gap: float
 ) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, signed
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.program.groups import FREE, Groups
 
@@ -67,7 +67,7 @@ def _label_parts(rows: Rows, groups: Groups) -> tuple[np.ndarray, np.ndarray, in
                 group = groups.group_of[rows.indices[k]]
                 if row_groups[row] == loose:
                     row_groups[row] = group
-                parent[_root(parent, group)] = _root(parent, row_groups[row])
+                parent[_root(parent, group)] = _root(parent, signed(row_groups[row]))
                 bound[group] = 1
     for group in range(loose):
         if not bound[group]:
@@ -90,7 +90,7 @@ def _label_parts(rows: Rows, groups: Groups) -> tuple[np.ndarray, np.ndarray, in
             count += 1
     for row in range(len(row_groups)):
         if row_groups[row] >= 0:
-            row_groups[row] = part_of[_root(parent, row_groups[row])]
+            row_groups[row] = part_of[_root(parent, signed(row_groups[row]))]
     return variable_parts, row_groups, count
 
 

@@ -22,7 +22,7 @@ from ortools.sat.python import cp_model_helper as sat
 
 from amortize_cli.errors import SolverError
 from amortize_cli.program.constraints import Constraints
-from amortize_cli.solvers.protocol import Outcome, Request
+from amortize_cli.solvers.protocol import Outcome, Request, Status
 from amortize_cli.solvers.scaling import TOLERANCE_SHARE, round_exactly, round_objective
 
 PARAMETERS = {
@@ -36,7 +36,7 @@ PARAMETERS = {
     "symmetry_level": 0,
     "linearization_level": 2,
 }
-STATUSES: dict[Any, Any] = {
+STATUSES: dict[Any, Status] = {
     sat.CpSolverStatus.OPTIMAL: "optimal",
     sat.CpSolverStatus.FEASIBLE: "feasible",
     sat.CpSolverStatus.INFEASIBLE: "infeasible",
@@ -51,7 +51,7 @@ UNFINISHED = ("feasible", "unknown")
 
 
 class _Response(NamedTuple):
-    status: Any
+    status: Status
     chosen: np.ndarray | None
     value: int
     bound: int
@@ -156,7 +156,7 @@ class CpSatModel:
                     return Outcome(response.status, calls=calls, effort=effort)
                 return outcome._replace(calls=calls, effort=effort)
             gap = _to_float((response.bound - response.value) * unit + reach(residual))
-            status = response.status if last else "feasible"
+            status: Status = response.status if last else "feasible"
             outcome = Outcome(status, response.chosen, gap, calls, effort)
             if last or response.status != "optimal":
                 return outcome

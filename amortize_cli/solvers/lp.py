@@ -9,7 +9,7 @@ import numpy as np
 
 from amortize_cli.program.constraints import Constraints
 
-OPTIONS = {
+OPTIONS: dict[str, bool | str | float] = {
     "output_flag": False,
     "presolve": "off",
     "dual_feasibility_tolerance": 1e-10,
@@ -32,7 +32,7 @@ class WarmLp:
         self._columns = np.arange(count, dtype=np.int32)
         self.iterations = 0
         for name, value in OPTIONS.items():
-            self._highs.setOptionValue(name, value)  # type: ignore[call-overload]
+            self._highs.setOptionValue(name, value)
         self._highs.addVars(count, np.zeros(count), np.ones(count))
         self._highs.addRows(
             len(rows.lower),
@@ -49,7 +49,7 @@ class WarmLp:
         highs = self._highs
         highs.changeColsCost(len(objective), self._columns, -objective)
         highs.run()
-        self.iterations = max(highs.getInfoValue("simplex_iteration_count")[1], 0)
+        self.iterations = max(int(highs.getInfoValue("simplex_iteration_count")[1]), 0)
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
         solution = highs.getSolution()

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
     from amortize_cli.program.constraints import Constraints
 
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+
 
 class Request(NamedTuple):
     """Maximise `objective` over the class, with the `forbidden` variables at 0."""
@@ -23,7 +25,7 @@ class Request(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    status: Literal["optimal", "feasible", "infeasible", "unknown"]
+    status: Status
     assignment: np.ndarray | None = None
     # A proven limit on (optimum - value). None means 0 when optimal, and no limit otherwise.
     gap: float | None = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
+from amortize_cli.jit import light_kernel, signed
 
 # The magnitudes sum to less than 2^bits. The first stays exact in CP-SAT's own doubles.
 OBJECTIVE_BITS = (53, 60)
@@ -34,7 +34,7 @@ def round_objective(objective: np.ndarray, tolerance: float) -> Rounded | None:
     return None
 
 
-@subroutine
+@light_kernel
 def _round(objective: np.ndarray, bits: int, weights: np.ndarray) -> tuple[int, float]:
     largest = total = error = 0.0
     for k in range(len(objective)):
@@ -45,7 +45,7 @@ def _round(objective: np.ndarray, bits: int, weights: np.ndarray) -> tuple[int, 
     shift = exponent + math.frexp(total)[1] - bits + 1
     for k in range(len(objective)):
         weight = np.rint(math.ldexp(objective[k], -shift))
-        weights[k] = np.int64(weight)
+        weights[k] = signed(weight)
         error += abs(objective[k] - math.ldexp(weight, shift))
     return shift, error * (1 + 1e-9)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.jit import kernel
+from amortize_cli.jit import kernel, unsigned
 from amortize_cli.program.constraints import unpack_rows
 from amortize_cli.program.groups import unpack_groups
 from amortize_cli.program.work import INFEASIBLE, OPTIMAL, SOURCES, Work
@@ -34,9 +34,9 @@ def _answer(
             best, pick = -np.inf, none
             if first < stop and options[first] == none:
                 best, first = 0.0, first + 1
-            for option in range(np.uint64(first), np.uint64(stop)):
+            for option in range(unsigned(first), unsigned(stop)):
                 variable = options[option]
-                score = objective[np.uint64(variable)]
+                score = objective[unsigned(variable)]
                 pick = variable if score > best else pick
                 best = score if score > best else best
             possible &= best > -np.inf

@@ -127,9 +127,9 @@ def _answer(
             # Regrets are sums of positive differences, so they err relative to their size.
             error = 4 * ROUNDOFF * (options + height + 2) * regret
             if outcome == EXHAUSTED and error <= work.tolerance[row]:
-                for option in best:
-                    if groups.options[option] != none:
-                        work.chosen[row, groups.options[option]] = 1
+                for pick in best:
+                    if groups.options[pick] != none:
+                        work.chosen[row, groups.options[pick]] = 1
                 settled, work.status[row], work.gap[row] = True, OPTIMAL, error
             elif outcome == EXHAUSTED and regret == np.inf:
                 # Finite masks can overflow to an infinite regret.

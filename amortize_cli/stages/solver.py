@@ -98,9 +98,9 @@ class SolverCalls:
             return outcome._replace(assignment=None)
         if outcome.status not in ("optimal", "feasible"):
             raise SolverError(f"the solver returned the unknown status {outcome.status!r}")
-        if np.shape(outcome.assignment) != objective.shape:
+        if (assignment := np.asarray(outcome.assignment)).shape != objective.shape:
             raise SolverError(f"the solver's assignment must have {len(objective)} values")
-        chosen = (np.asarray(outcome.assignment) > 0.5).astype(np.uint8)
+        chosen = (assignment > 0.5).astype(np.uint8)
         if not constraints.hold(chosen) or chosen[forbidden].any():
             raise SolverError("the solver returned an assignment that breaks the constraints")
         gap = outcome.gap

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import inlined, kernel, subroutine
+from amortize_cli.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.theorems.scan import favour
 
 PRICING_BLOCK = 512
@@ -168,8 +168,8 @@ def _price(
     """Return the best proof of the first block that has a useful one, its gain, the next block."""
     blocks = (count + PRICING_BLOCK - 1) // PRICING_BLOCK
     for _ in range(blocks):
-        first, block = np.uint64(block * PRICING_BLOCK), (block + 1) % blocks
-        size = np.uint64(min(PRICING_BLOCK, count - np.int64(first)))
+        first, block = unsigned(block * PRICING_BLOCK), (block + 1) % blocks
+        size = unsigned(min(PRICING_BLOCK, count - signed(first)))
         for k in range(size):
             gains[k] = 0.0
         for variable in weighted:
@@ -179,9 +179,9 @@ def _price(
         best, best_rate = -1, PIVOT_TOLERANCE
         for k in range(size):
             if gains[k] > best_rate * scale[first + k]:
-                best, best_rate = np.int64(k), gains[k] / scale[first + k]
+                best, best_rate = signed(k), gains[k] / scale[first + k]
         if best >= 0:
-            return np.int64(first) + best, gains[best], block
+            return signed(first) + best, gains[best], block
     return -1, 0.0, block
 
 

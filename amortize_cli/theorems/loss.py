@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import kernel, subroutine
+from amortize_cli.jit import kernel, light_kernel
 from amortize_cli.program.groups import unpack_groups
 from amortize_cli.program.work import ROUNDOFF
 
@@ -21,7 +21,7 @@ MISS = -1.0
 ONLY_SOLUTION = 1e200
 
 
-@subroutine
+@light_kernel
 def regret(
     packed_groups: np.ndarray, scores: np.ndarray, noise: np.ndarray, chosen: np.ndarray
 ) -> float:
@@ -97,7 +97,7 @@ def anchors_of(packed_groups: np.ndarray, chosen: np.ndarray, shift: bool) -> np
     return anchors
 
 
-@subroutine
+@light_kernel
 def relaxation_margin(
     packed_groups: np.ndarray, objective: np.ndarray, chosen: np.ndarray
 ) -> float:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.cache.proofs import Proofs
-from amortize_cli.jit import inlined, kernel
+from amortize_cli.jit import inlined, kernel, signed, unsigned
 from amortize_cli.program.work import ROUNDOFF
 from amortize_cli.theorems.loss import MISS, anchors_of, combined_loss
 
@@ -76,7 +76,7 @@ def scan(
     alive, allowance = np.empty(BLOCK, np.uint8), np.zeros(BLOCK)
     for stop in range(count, 0, -BLOCK):
         first = max(stop - BLOCK, 0)
-        size, base = np.uint64(stop - first), np.uint64(first)
+        size, base = unsigned(stop - first), unsigned(first)
         for k in range(size):
             alive[k] = 1
             if mode == MARGIN:
@@ -94,7 +94,7 @@ def scan(
                 left = np.uint8(left + alive[k])
             if 2 * left <= survivors and tested:
                 order[tested], order[tested // 2] = order[tested // 2], variable
-            survivors, tested = np.int64(left), tested + 1
+            survivors, tested = signed(left), tested + 1
 
         for at in range(stop - 1, first - 1 if survivors else stop, -1):
             if not alive[at - first]:
@@ -102,7 +102,7 @@ def scan(
             scores, passes = columns[:, at], True
             for position in range(tested, active):
                 variable = order[position]
-                given = favour(scores, chosen, anchors, variable)
+                given = np.float64(favour(scores, chosen, anchors, variable))
                 if given - allowance[at - first] > limits[variable]:
                     passes = False
                     break

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
+from amortize_cli.jit import light_kernel, signed, subroutine
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.tree.certificate import proven_limit
 from amortize_cli.tree.domains import FIXED, Domains, fix, new_domains, propagate, undo
@@ -71,7 +71,7 @@ class Tree:
         return Result(*_explore(*state, objective, best, found, slack, budget))
 
 
-@subroutine
+@light_kernel
 def _explore(
     lp: Tableau,
     domains: Domains,
@@ -128,7 +128,7 @@ def _explore(
 @subroutine
 def _note_loss(scratch: _Scratch, depth: int, value: float) -> None:
     frame, before = scratch.frames[depth], scratch.frame_values[depth]
-    side = np.int64(frame[FIRST] != frame[TAKEN] - 1)
+    side = signed(frame[FIRST] != frame[TAKEN] - 1)
     distance = abs(side - before[1])
     if distance > WHOLE and before[0] >= value:
         loss = (before[0] - value) / max(distance, 0.05)

@@ -79,7 +79,8 @@ class Classifier:
         keys = layout_keys(variables, rows.matrices, firsts[needed])
 
         numbers: dict[bytes, int] = {}
-        classes, owners, rejected = [], [NO_CLASS] * len(firsts), {}
+        classes: list[Constraints] = []
+        owners, rejected = [NO_CLASS] * len(firsts), {}
         for layout, key in zip(needed.tolist(), keys, strict=True):
             try:
                 constraints = self._memo.find(key) or self._new(rows, firsts.item(layout), key)

@@ -82,7 +82,7 @@ def place(file: str, chunk: Chunk, row: int) -> str:
 
 
 def decode_matrices(found: dict[str, pa.Array]) -> dict[str, Ragged]:
-    matrices = {}
+    matrices: dict[str, Ragged] = {}
     for name in ("a_indptr", "a_indices"):
         if name in found:
             matrices[name] = columns.index_lists(name, found[name])

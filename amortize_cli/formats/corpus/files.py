@@ -114,9 +114,9 @@ def _check_columns(source: Source, required: list[str], has_matrices: bool) -> N
 def _expand(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    parts, others = [], []
-    for file in _walk(path, frozenset()):
-        (parts if file.suffix.lower() in PART_SUFFIXES else others).append(file)
+    files = list(_walk(path, frozenset()))
+    parts = [file for file in files if file.suffix.lower() in PART_SUFFIXES]
+    others = [file for file in files if file.suffix.lower() not in PART_SUFFIXES]
     if not parts:
         raise InputError(f"{path}: the folder holds no .parquet or .jsonl files")
     if others:
