@@ -1,8 +1,8 @@
-"""The classes in memory: everything that depends on the constraints alone, made once and kept."""
+"""A class in memory: everything that depends on the constraints alone, made once and kept."""
 
 from __future__ import annotations
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -60,7 +60,7 @@ class KnownClass:
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
         self._kept: dict[str, Any] = {}
         self._kept_bytes = 3 * constraints.nbytes + 50 * constraints.variables
-        self.users = self.counted_bytes = 0
+        self.users = self.rows_seen = 0
 
     @cached_property
     def packed_groups(self) -> np.ndarray:
@@ -94,6 +94,12 @@ class KnownClass:
             size += self.compilation.diagram.nodes.nbytes
         return size + self.evidence.nbytes if "evidence" in loaded else size
 
+    @property
+    def is_only_copy(self) -> bool:
+        """Whether forgetting this class would lose proofs."""
+        has_store = self._store is not None and not self._store.read_only
+        return not has_store and "evidence" in self.__dict__ and self.evidence.proof_count > 0
+
     def save(self) -> None:
         """Hand what is new to the store."""
         store, loaded, fingerprint = self._store, self.__dict__, self.constraints.fingerprint
@@ -108,44 +114,3 @@ class KnownClass:
 
     def _read(self, kind: str) -> list[Record]:
         return self._store.read(kind, self.constraints.fingerprint) if self._store else []
-
-
-class Cache:
-    """Keeps the most recently used classes within a memory budget, over an optional store."""
-
-    def __init__(self, store: Store | None, memory: int) -> None:
-        self.store, self._memory = store, memory
-        self._classes: OrderedDict[bytes, KnownClass] = OrderedDict()
-        self.nbytes = 0
-
-    def __contains__(self, constraints: Constraints) -> bool:
-        return constraints.fingerprint in self._classes
-
-    def acquire(self, constraints: Constraints) -> KnownClass:
-        """Return a class, which stays in memory until `release`."""
-        known = self._classes.get(constraints.fingerprint)
-        if known is None:
-            known = self._classes[constraints.fingerprint] = KnownClass(constraints, self.store)
-        known.users += 1
-        return known
-
-    def release(self, known: KnownClass) -> None:
-        known.users -= 1
-        self._classes.move_to_end(known.constraints.fingerprint)
-        size = known.nbytes
-        self.nbytes += size - known.counted_bytes
-        known.counted_bytes = size
-        while self.nbytes > self._memory:
-            idle = (other for other in self._classes.values() if not other.users)
-            oldest = next(idle, known)
-            if oldest is known:
-                break
-            oldest.save()
-            del self._classes[oldest.constraints.fingerprint]
-            self.nbytes -= oldest.counted_bytes
-
-    def save(self) -> None:
-        if self.store is not None and not self.store.read_only:
-            for known in self._classes.values():
-                known.save()
-            self.store.flush()

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from amortize_cli import clock
-from amortize_cli.cache.known import Cache
+from amortize_cli.cache.memory import Cache
 from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
 from amortize_cli.program.batch import Batch
 from amortize_cli.program.constraints import Constraints

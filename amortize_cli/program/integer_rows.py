@@ -71,7 +71,8 @@ def from_sparse(
         raise Fault("a_indices", problem)
     elif outcome == _COEFFICIENT:
         limit = f"{MAX_CONSTRAINT_COEFFICIENT:g}"
-        raise Fault(data_column, f"holds {data[at]}; use numbers up to {limit} in magnitude")
+        found = "NaN or null" if np.isnan(data[at]) else data[at]
+        raise Fault(data_column, f"holds {found}; use numbers up to {limit} in magnitude")
     elif outcome:
         column, bounds, free = ("lower", lower, "-") if outcome == _LOWER else ("upper", upper, "")
         raise Fault(column, f"bound {at} is {bounds[at]}; use null or {free}inf for no bound")

@@ -23,7 +23,7 @@ SPARSE_COLUMNS = ("a_indptr", "a_indices", "a_data")
 CONSTRAINT_COLUMNS = (*SPARSE_COLUMNS, "a_dense", "lower", "upper")
 # `a_dense` arrives flattened, with the length of each matrix row under this name.
 DENSE_WIDTHS = "a_dense_widths"
-MEMO_BYTES = 32 << 20
+MEMO_BYTES = 16 << 20
 
 
 class Ragged(NamedTuple):

@@ -9,7 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from amortize_cli.cache.known import Cache, KnownClass
+from amortize_cli.cache.known import KnownClass
+from amortize_cli.cache.memory import Cache
 from amortize_cli.cache.support import Span
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.work import OPEN, Work
@@ -53,7 +54,7 @@ class Cascade:
 
     def solve(self, constraints: Constraints, work: Work, rows: np.ndarray) -> None:
         cache = self.context.cache
-        known = cache.acquire(constraints)
+        known = cache.acquire(constraints, len(rows))
         try:
             for stage in self.sweeps:
                 rows = stage.answer(known, work, rows)

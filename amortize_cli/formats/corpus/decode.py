@@ -72,7 +72,8 @@ class Rows:
 
 def place(file: str, chunk: Chunk, row: int) -> str:
     where = f"line {chunk.lines[row]}" if chunk.lines else f"row {chunk.start + row}"
-    if "id" not in chunk.columns:
+    is_unparsed = row in chunk.faults and not chunk.faults[row].column
+    if "id" not in chunk.columns or is_unparsed:
         return f"{file}, {where}"
     try:
         name = repr(chunk.columns["id"][row].as_py())
