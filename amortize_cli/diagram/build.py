@@ -24,7 +24,7 @@ STATES_IN_CACHE, CACHE_MISS_EFFORT = 1 << 15, 100
 
 def compile_class(rows: Rows, groups: Groups, budget: float) -> np.ndarray | None:
     """Return the diagram's nodes, or None if it needs more effort than `budget`."""
-    orders = candidate_orders(rows, groups)
+    orders = candidate_orders(rows, groups, budget)
     for order in orders:
         layers = plan_layers(rows, groups, order)
         arcs, counts = _expand(rows, groups, order, layers, budget / len(orders))

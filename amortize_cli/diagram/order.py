@@ -8,14 +8,13 @@ from amortize_cli.jit import kernel
 from amortize_cli.program.constraints import Rows
 from amortize_cli.program.groups import Groups
 
-# The greedy order takes time quadratic in the groups.
-MAX_GREEDY_GROUPS = 2000
 
-
-def candidate_orders(rows: Rows, groups: Groups) -> list[np.ndarray]:
+def candidate_orders(rows: Rows, groups: Groups, budget: float) -> list[np.ndarray]:
     """Return orders worth trying, the most promising first."""
     natural = np.arange(len(groups.start) - 1)
-    if not 4 < len(natural) <= MAX_GREEDY_GROUPS:
+    # Each choice of the greedy order looks at every group, and rescores those that share a row.
+    lengths = np.diff(rows.indptr)[groups.side_rows].astype(np.float64)
+    if len(natural) <= 4 or len(natural) ** 2 + 4 * lengths @ lengths > budget:
         return [natural]
     greedy, greedy_size = _walk(rows, groups, True)
     _, natural_size = _walk(rows, groups, False)

@@ -13,9 +13,7 @@ import numpy as np
 
 from amortize_cli.jit import inlined, kernel
 from amortize_cli.program.constraints import Constraints, Rows, unpack_rows
-
-FREE = -1
-PROPAGATION_PASSES = 16
+from amortize_cli.program.propagation import FREE, propagate
 
 
 class Groups(NamedTuple):
@@ -60,7 +58,7 @@ def unpack_groups(packed: np.ndarray) -> Groups:
 @kernel
 def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
-    fixed, possible = _propagate(variables, rows)
+    fixed, possible = propagate(variables, rows)
     group_of, own_row = _partition(variables, rows)
     start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
     side_rows, needy_rows = _violable_rows(rows, fixed, group_of, start)
@@ -100,31 +98,6 @@ def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
             packed[at] = value
             at += 1
     return packed
-
-
-@inlined
-def _propagate(variables: int, rows: Rows) -> tuple[np.ndarray, bool]:
-    """Fix each variable whose other value would put some row out of reach."""
-    fixed = np.full(variables, FREE, np.int64)
-    for _ in range(PROPAGATION_PASSES):
-        changed = False
-        for row in range(len(rows.lower)):
-            least = most = 0
-            for k in range(rows.indptr[row], rows.indptr[row + 1]):
-                value, state = rows.data[k], fixed[rows.indices[k]]
-                least += min(value, 0) if state == FREE else value * state
-                most += max(value, 0) if state == FREE else value * state
-            room_above, room_below = rows.upper[row] - least, most - rows.lower[row]
-            if room_above < 0 or room_below < 0:
-                return fixed, False
-            for k in range(rows.indptr[row], rows.indptr[row + 1]):
-                value = rows.data[k]
-                if fixed[rows.indices[k]] == FREE and abs(value) > min(room_above, room_below):
-                    fixed[rows.indices[k]] = (value < 0) == (abs(value) > room_above)
-                    changed = True
-        if not changed:
-            break
-    return fixed, True
 
 
 @inlined

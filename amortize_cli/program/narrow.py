@@ -10,8 +10,9 @@ import numpy as np
 
 from amortize_cli.jit import kernel
 from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.groups import FREE, unpack_groups
+from amortize_cli.program.groups import unpack_groups
 from amortize_cli.program.parts import Part, restricted
+from amortize_cli.program.propagation import FREE
 
 # With more of the variables left than this, a new model costs more than the kept one.
 MAX_SHARE_LEFT = 0.6

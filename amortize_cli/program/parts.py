@@ -8,7 +8,8 @@ import numpy as np
 
 from amortize_cli.jit import inlined, kernel, signed
 from amortize_cli.program.constraints import Constraints, Rows
-from amortize_cli.program.groups import FREE, Groups
+from amortize_cli.program.groups import Groups
+from amortize_cli.program.propagation import FREE
 
 
 class Part(NamedTuple):

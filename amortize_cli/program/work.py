@@ -59,6 +59,11 @@ class Work(NamedTuple):
             self.chosen[row] = chosen
         self.status[row], self.source[row], self.gap[row] = status, source, gap
 
+    def unit(self, row: int) -> float | None:
+        """A power of two that divides the row down to unit scale, if that is safe in floats."""
+        scale = self.scale.item(row)
+        return math.ldexp(1.0, math.frexp(scale)[1]) if 1e-200 < scale < 1e200 else None
+
     def still_open(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.status[rows] == OPEN]
 

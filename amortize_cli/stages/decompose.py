@@ -21,13 +21,18 @@ from amortize_cli.stages.solver import relaxation_gap
 
 # Rows are answered only when all their parts are, so this many can be lost to an interruption.
 FIRST_CHUNK = 16
+# A part's own groups can split it again, but seldom to much effect.
+MAX_DEPTH = 3
 
 
 @dataclass
 class Decompose:
     cascade: Cascade
+    _depth: int = 0
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
+        if self._depth == MAX_DEPTH:
+            return rows
         parts = known.kept("parts")
         if parts is None:
             parts = split(known.constraints, known.groups) or []
@@ -37,8 +42,12 @@ class Decompose:
         counts, size = self.cascade.context.counts, FIRST_CHUNK
         while len(rows):
             calls = counts["solver_calls"]
-            self._answer_in_parts(known, parts, work, rows[:size])
-            counts["decomposed"] += len(rows[:size])
+            self._depth += 1
+            try:
+                self._answer_in_parts(known, parts, work, rows[:size])
+            finally:
+                self._depth -= 1
+            counts["decomposed"] += 0 if self._depth else len(rows[:size])
             rows, size = rows[size:], 4 * size if calls == counts["solver_calls"] else FIRST_CHUNK
         return rows
 

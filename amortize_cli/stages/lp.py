@@ -30,14 +30,13 @@ class Lp:
         row, constraints = int(rows[0]), known.constraints
         # A model that is solved only once costs more than it is likely to save.
         seen_once = len(rows) == 1 and not known.accounts["solver"].tries and not known.kept("lp")
-        if seen_once or purse(known, "lp", trial=0.5) <= 0 or not work.scale[row] > 1e-290:
+        if seen_once or purse(known, "lp", trial=0.5) <= 0 or (unit := work.unit(row)) is None:
             return rows
         if (model := known.kept("lp")) is None:
             with clock.paused():
                 from amortize_cli.solvers.lp import WarmLp
             model = known.keep("lp", WarmLp(constraints), MODEL_BYTES + 12 * constraints.nbytes)
 
-        unit = 2.0 ** np.frexp(work.scale[row])[1]
         objective = np.maximum(work.objectives[row], MASK_FLOOR * unit) / unit
         answer, hit = model.maximise(objective), False
         self.context.counts["lp_calls"] += 1

@@ -26,6 +26,8 @@ from amortize_cli.theorems.cone import find_multipliers
 from amortize_cli.theorems.loss import MISS, anchors_of, combined_loss
 from amortize_cli.theorems.scan import PLAIN, REPEAT, scan
 
+SCORING_EFFORT = 20
+
 
 class Query(NamedTuple):
     groups: np.ndarray  # packed
@@ -136,8 +138,9 @@ class WhileItPays:
     effort: float
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        if purse(known, self.name, trial=1.0) < self.effort:
+        effort = self.effort + SCORING_EFFORT * len(known.evidence.solutions)
+        if not known.evidence.proof_count or purse(known, self.name, trial=1.0) < effort:
             return rows
         left = self.stage.answer(known, work, rows)
-        known.accounts[self.name].charge(1, len(rows) - len(left), self.effort)
+        known.accounts[self.name].charge(1, len(rows) - len(left), effort)
         return left

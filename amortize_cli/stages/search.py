@@ -32,7 +32,7 @@ from amortize_cli.stages.prices import purse, solver_price
 SOURCE = SOURCES.index("search")
 # One row's budget, as a share of a solver call: on trial, and once the search has paid its way.
 TRIAL_SHARE, EARNED_SHARE = 0.05, 0.3
-MAX_BUDGET = 5e6
+MIN_BUDGET, MAX_PRICE = 80e3, 5e6
 ROWS_BETWEEN_PULSES = 1024
 STEP_EFFORT = 3.0
 EXHAUSTED, GAVE_UP = 0, 1
@@ -43,7 +43,7 @@ class Search:
     context: Context
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        price, account = min(solver_price(known), MAX_BUDGET), known.accounts["search"]
+        price, account = min(solver_price(known), MAX_PRICE), known.accounts["search"]
         missed = []
         for first in range(0, len(rows), ROWS_BETWEEN_PULSES):
             if first:
@@ -119,9 +119,9 @@ def _answer(
                 variable = groups.options[option]
                 state.score[option] = 0.0 if variable == none else work.objectives[row, variable]
                 state.banned[option] = state.score[option] == -np.inf
-            share = min(TRIAL_SHARE * (1 + hits), EARNED_SHARE)
+            budget = max(min(TRIAL_SHARE * (1 + hits), EARNED_SHARE) * price, MIN_BUDGET)
             outcome, regret, steps = _branch_and_bound(
-                matrix, groups, state, best, trail, frames, regrets, share * price / STEP_EFFORT
+                matrix, groups, state, best, trail, frames, regrets, budget / STEP_EFFORT
             )
             tries, effort = tries + 1, effort + STEP_EFFORT * steps
             # Regrets are sums of positive differences, so they err relative to their size.

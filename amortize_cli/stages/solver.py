@@ -30,6 +30,8 @@ from amortize_cli.theorems.loss import regret
 SOURCE = SOURCES.index("solver")
 # On easier classes a hint costs more than it saves.
 HINT_PRICE = 5e6
+# Only the latest solutions are candidates, so that a long stream does not slow down.
+MAX_INCUMBENTS = 4096
 
 
 def relaxation_gap(known: KnownClass, objective: np.ndarray, chosen: np.ndarray) -> float:
@@ -40,8 +42,12 @@ def relaxation_gap(known: KnownClass, objective: np.ndarray, chosen: np.ndarray)
 def best_cached(
     context: Context, known: KnownClass, work: Work, row: int, objective: np.ndarray
 ) -> np.ndarray | None:
-    evidence = known.evidence
-    best = len(evidence.solutions) and evidence.best(objective, 0.0, context.scope(work, row))
+    """Return a good feasible assignment to start from, if the class has one."""
+    evidence, count = known.evidence, len(known.evidence.solutions)
+    if count > MAX_INCUMBENTS and context.scope(work, row) is None:
+        best = evidence.solutions.best(objective, 0.0, np.arange(count - MAX_INCUMBENTS, count))
+    else:
+        best = evidence.best(objective, 0.0, context.scope(work, row)) if count else []
     return evidence.solutions.assignment(best[0]) if best else None
 
 

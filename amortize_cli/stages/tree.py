@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -33,7 +32,9 @@ SETUP_EFFORT, CALL_EFFORT = 100e3, 40e3
 MAX_BUDGET = 1e9
 # What the trial may cost, in solver calls: for each row in view or seen, and in all.
 TRIAL_SHARE, MAX_TRIAL = 0.06, 4.0
-MAX_SAVINGS = 10
+FIRST_SAVINGS, MAX_SAVINGS = 2e6, 10  # an effort, and a number of solver calls
+# An answer that took less is cheaper to find again than to store and look up.
+WORTH_KEEPING = 100e3
 TOLERANCE_SHARE = 0.125
 
 
@@ -43,7 +44,7 @@ class TreeSearch:
     learn: Callable[[KnownClass, Work, int], None]
 
     # What the search has saved on classes that were new to it. It pays for trying the next one.
-    _savings: float = 0.0
+    _savings: float = FIRST_SAVINGS
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
         account, solved = known.accounts["tree"], known.accounts["solver"].tries
@@ -71,7 +72,7 @@ class TreeSearch:
         if (
             constraints.variables * len(constraints.rows.lower) > MAX_TABLEAU
             or finite.min(initial=0) <= MASK
-            or not work.scale[row] > 1e-290
+            or (unit := work.unit(row)) is None
             # The values of two assignments are compared as plain float sums.
             or 2 * ROUNDOFF * len(finite) * np.abs(finite).sum() > slack
         ):
@@ -83,7 +84,6 @@ class TreeSearch:
 
         start = best_cached(self.context, known, work, row, objective)
         best = np.zeros(len(objective), np.uint8) if start is None else start
-        unit = math.ldexp(1.0, math.frexp(work.scale.item(row))[1])
         result = tree.explore(objective / unit, best, start is not None, slack / unit, budget)
         hit = result.finished and (result.found or not has_masks)
         account.charge(1, hit, CALL_EFFORT + result.steps)
@@ -91,4 +91,5 @@ class TreeSearch:
         known.keep("tree failure", 0 if hit else budget, 0)
         if hit:
             work.settle(row, OPTIMAL if result.found else INFEASIBLE, SOURCE, 2 * slack, best)
+        if hit and result.steps > WORTH_KEEPING:
             self.learn(known, work, row)

@@ -55,7 +55,8 @@ def find_multipliers(
     weights, gains = np.empty(len(objective)), np.empty(PRICING_BLOCK)
     weighted, block, solved = np.empty(len(objective), np.int64), 0, False
 
-    for _ in range(4 * room + 30):
+    # Every row is tight in Theorem 2, which takes many more steps to get right.
+    for _ in range((50 if equality else 4) * room + 30):
         violation = 0.0
         for at in range(size):
             violation += cost[at] * value[at]

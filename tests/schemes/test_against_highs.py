@@ -143,3 +143,29 @@ def test_the_network_answers_feasibly_with_a_true_bound():
         optima.values <= answers.bounds + 1e-9
     ).all()
     assert not answers.x[40:, 0].any()
+
+
+def test_theorem_2_finds_combinations_of_many_proofs():
+    rng, amortizer = np.random.default_rng(0), Amortizer("thm2")
+    pairs = LinearConstraint(np.kron(np.eye(15), np.ones((1, 2))), 1, 1)
+    cached = np.tile([5, 0], 15) + rng.uniform(-1, 1, (60, 30))
+    amortizer.solve_many(cached, pairs)
+    assert set(amortizer.solve_many(rng.random((20, 60)) @ cached, pairs).sources) == {"thm2"}
+
+
+@pytest.mark.parametrize("scheme", ["auto", "baseline", "thm3", "margin"])
+def test_rows_of_nothing_but_the_largest_mask(scheme):
+    """`np.nan_to_num(-inf)` gives this value. Scaling by it overflowed, and hung the LP."""
+    mask, inf = -np.finfo(float).max, -np.inf
+    rows = LinearConstraint([[6, 7, 1, 7, 4, 5, 6], [3, 8, 1, 3, 4, 5, 4]], [12, 9], [18, 14])
+    answers = Amortizer(scheme).solve_many([[inf, inf, mask, mask, inf, mask, mask]] * 5, rows)
+    assert set(answers.statuses) == {"optimal"}
+    assert set(answers.x.sum(axis=1)) == {3}
+
+
+def test_a_long_chain_of_implications_is_followed_to_its_end():
+    n, order = 6000, np.random.default_rng(0).permutation(6000)
+    chain = sparse.vstack([sparse.eye(n - 1, n) - sparse.eye(n - 1, n, 1), sparse.eye(1, n, n - 1)])
+    constraints = LinearConstraint(chain.tocsr()[:, order], np.append(np.zeros(n - 1), 1), np.inf)
+    answer = Amortizer().solve(-np.ones(n), constraints)
+    assert (answer.value, answer.source) == (-n, "relaxation")
