@@ -171,12 +171,12 @@ def predict(
         prepare_output(output, force)
     examples = model.read_unlabelled(files, layout)
     lines = model.rendered(examples, model.predict(examples, inference))
-    text = "".join(f"{line}\n" for line in lines)
+    content = "".join(f"{line}\n" for line in lines).encode()
     if output:
         with published(output) as draft:
-            draft.write_text(text, encoding="utf-8")
+            draft.write_bytes(content)
     else:
-        click.echo(text, nl=False)
+        click.echo(content, nl=False)
 
 
 @command.command()

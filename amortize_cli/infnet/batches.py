@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -50,6 +50,11 @@ class Batch:
     mask: Tensor
     gold: Tensor | None = None
     vectors: Tensor | None = None
+
+    def with_dropout(self, rate: float) -> Batch:
+        """Drop that share of the input, for networks that must all see the same noise."""
+        bags = replace(self.bags, weights=functional.dropout(self.bags.weights, rate))
+        return replace(self, bags=bags)
 
     def labels(self) -> Tensor:
         if self.gold is None:

@@ -24,7 +24,7 @@ INFERENCES_OF = {
     "local": ("local",),
     "infnet": ("network", "local", "descent", "viterbi"),
     "crf": ("viterbi", "descent"),
-    "crf-infnet": ("network", "viterbi", "local", "descent"),
+    "crf-infnet": ("network", "viterbi", "descent"),
 }
 ADJUSTABLE = ("columns", "descent", "retune", "seed")
 
@@ -52,7 +52,7 @@ class Model(nn.Module, ABC):
         if "descent" in inferences:
             self.energy = self.new_energy()
         if "network" in inferences:
-            self.network = copy.deepcopy(self.local)
+            self.network = copy.deepcopy(self.energy.unary)
         self.eval()
 
     @property

@@ -58,19 +58,23 @@ def train_jointly(model: Model, trainer: Trainer) -> None:
 
 
 def lower_energy(
-    model: Model, trainer: Trainer, name: str, phase: StabilisedPhase, retuning: bool
+    model: Model,
+    trainer: Trainer,
+    name: str,
+    phase: StabilisedPhase,
+    input_dropout: float = 0,
+    keep_start: bool = False,
 ) -> None:
-    """Train the inference network to minimise the energy, which stays fixed.
-
-    Retuning adjusts a finished network, so it runs without dropout and may keep its start.
-    """
+    """Train the inference network to minimise the energy, which stays fixed."""
     energy, network = model.energy, model.network
     optimiser = Optimiser.of(network, phase)
     stabilisers = Stabilisers(network, model.space, phase)
 
     def step(batch: Batch) -> float:
-        _prepare(energy, dropout=False)
-        _prepare(network, dropout=not retuning)
+        # cuDNN's LSTM has gradients only in training mode, so just the dropout is turned off.
+        for part in [*energy.modules(), *network.modules()]:
+            part.training = not isinstance(part, nn.Dropout)
+        batch = batch.with_dropout(input_dropout)
         with no_grad():
             scores = energy.unary(batch)
         logits = network(batch)
@@ -78,15 +82,9 @@ def lower_energy(
         loss = energy(scores, output, batch.mask).mean()
         return optimiser.lower(loss + stabilisers(logits, output, batch))
 
-    trainer.run(name, phase, network, step, lambda dev: model.calibrate(dev, "network"), retuning)
+    trainer.run(name, phase, network, step, lambda dev: model.calibrate(dev, "network"), keep_start)
 
 
 def retune_network(model: Model, trainer: Trainer) -> None:
     """Lower the energy on the trainer's inputs. Labels play no part in the loss."""
-    lower_energy(model, trainer, "retune", model.settings.retune.as_phase(), retuning=True)
-
-
-def _prepare(module: nn.Module, dropout: bool) -> None:
-    """Enter training mode, which cuDNN's LSTM needs for gradients, with or without dropout."""
-    for part in module.modules():
-        part.training = dropout or not isinstance(part, nn.Dropout)
+    lower_energy(model, trainer, "retune", model.settings.retune.as_phase(), keep_start=True)

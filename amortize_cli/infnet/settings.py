@@ -62,6 +62,16 @@ class StabilisedPhase(Phase):
 
 
 @dataclass(frozen=True)
+class CrfInferencePhase(StabilisedPhase):
+    """Training a network for a fixed CRF. With these defaults its loss is KL(network || CRF)."""
+
+    learning_rate: float = _number(0.003)
+    entropy: float = _number(1.0, least=-math.inf)
+    cross_entropy: float = _number(0.0)
+    input_dropout: float = _number(0.75, below=1)
+
+
+@dataclass(frozen=True)
 class Retuning:
     """Lowering the energy of the network's outputs. It has no term that needs labels."""
 
@@ -124,6 +134,7 @@ class Settings:
     network: Architecture = Architecture()
     local: Phase = Phase()
     crf: Phase = Phase()
+    crf_infnet: CrfInferencePhase = CrfInferencePhase()
     tag_lm: TagLanguageModelSettings = TagLanguageModelSettings()
     energy: EnergySettings = EnergySettings()
     infnet: StabilisedPhase = StabilisedPhase()

@@ -17,7 +17,7 @@ from amortize_cli.infnet.epochs import Progress, Trainer, silent
 from amortize_cli.infnet.model import Model
 from amortize_cli.infnet.multilabel.data import Schema
 from amortize_cli.infnet.multilabel.model import Classifier
-from amortize_cli.infnet.phases import lower_energy, retune_network, train_jointly, train_local
+from amortize_cli.infnet.phases import retune_network, train_jointly, train_local
 from amortize_cli.infnet.readers.arff import read_arff
 from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
 from amortize_cli.infnet.readers.label_list import find_labels
@@ -25,7 +25,7 @@ from amortize_cli.infnet.readers.lexicons import read_clusters, read_vectors
 from amortize_cli.infnet.settings import Settings
 from amortize_cli.infnet.tagging.features import Vocabulary
 from amortize_cli.infnet.tagging.model import Tagger
-from amortize_cli.infnet.tagging.phases import train_crf, train_tag_lm
+from amortize_cli.infnet.tagging.phases import train_crf, train_crf_network, train_tag_lm
 
 # Beyond this many, tags that rival the words in number are taken for a misread file.
 MOST_TAGS = 200
@@ -111,20 +111,19 @@ def find_device(name: str) -> torch.device:
 
 
 def _run_phases(model: Model, trainer: Trainer, unlabelled: list[Sentence]) -> None:
-    settings = model.settings
-    if "local" in model.inferences:
-        train_local(model, trainer)
-    if isinstance(model, Tagger) and settings.method in ("crf", "crf-infnet"):
+    method = model.settings.method
+    if isinstance(model, Tagger) and method in ("crf", "crf-infnet"):
         train_crf(model, trainer)
-    if isinstance(model, Tagger) and settings.method == "infnet":
-        train_tag_lm(model, trainer, unlabelled)
-    if settings.method == "infnet":
+        if method == "crf-infnet":
+            train_crf_network(model, trainer)
+        return
+    train_local(model, trainer)
+    if method == "infnet":
+        if isinstance(model, Tagger):
+            train_tag_lm(model, trainer, unlabelled)
         train_jointly(model, trainer)
-        if settings.retune.epochs:
+        if model.settings.retune.epochs:
             retune_network(model, trainer)
-    if settings.method == "crf-infnet":
-        model.network.load_state_dict(model.local.state_dict())
-        lower_energy(model, trainer, "infnet", settings.infnet, retuning=False)
 
 
 def _start_classifier(

@@ -26,6 +26,7 @@ task = "tagging"
 network = {hidden = 8, embedding = 8, dropout = 0.1, input_dropout = 0.1}
 local = {epochs = 8, learning_rate = 0.05}
 crf = {epochs = 8, learning_rate = 0.05}
+crf_infnet = {epochs = 4, learning_rate = 0.01, input_dropout = 0.3}
 tag_lm = {epochs = 6, hidden = 8, learning_rate = 0.05, dropout = 0}
 infnet = {epochs = 2}
 retune = {epochs = 2, learning_rate = 0.001}

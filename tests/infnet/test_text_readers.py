@@ -21,6 +21,7 @@ SPELLINGS = {
     "trailing tabs": CLEAN.replace("\n", "\t\n"),
     "a middle column": CLEAN.replace("\t", "\tx\t"),
     "a heading": "Token\tTag\n" + CLEAN,
+    "a title": "My tweets\n\nToken\tTag\n" + CLEAN,
     "comments": "# made up\n" + CLEAN.replace("\n\n", "\n\n# sent_id = 2\n"),
     "a document marker": "-DOCSTART- -X- O\n\n" + CLEAN,
 }

@@ -56,13 +56,15 @@ def test_the_energy_lowers_the_hinge_and_the_network_raises_it(data, still, dire
 
 
 def test_a_network_stands_in_for_viterbi_and_leaves_the_crf_alone(data):
-    model, test = tagger(data, "method=crf-infnet", "infnet.epochs=1")
-    longer, _ = tagger(data, "method=crf-infnet", "infnet.epochs=3")
-    assert same_weights(model.energy, longer.energy)
+    model, test = tagger(data, "method=crf-infnet")
+    crf_alone, _ = tagger(data, "method=crf")
+    assert same_weights(model.energy, crf_alone.energy)
     assert model.evaluate(test, "viterbi")["accuracy"] > 90
     assert model.evaluate(test, "network")["accuracy"] > 90
     assert model.mean_energy(test, "viterbi") <= model.mean_energy(test, "network")
-    assert model.mean_energy(test, "network") < model.mean_energy(test, "local")
+    trained = model.mean_energy(test, "network")
+    model.network.load_state_dict(model.energy.unary.state_dict())
+    assert trained < model.mean_energy(test, "network")
 
 
 def test_the_tag_language_model_learns_the_order_and_reads_unlabelled_text(data):
@@ -140,3 +142,10 @@ def test_a_lexicon_tags_words_that_training_never_saw(data, write, option):
 )
 def test_tokens_find_their_form_in_a_word_list(token, form):
     assert listed_form(token, {"US", "us", "cool", "<@MENTION>", "<URL-example.com>"}) == form
+
+
+def test_a_new_tag_counts_as_a_mistake_with_a_warning(data, write, caplog):
+    model, _ = tagger(data, "method=local")
+    examples = model.read_labelled([write("the\tDET\ndog\tANIMAL\n")])
+    assert model.evaluate(examples)["accuracy"] == 50
+    assert "never saw count as mistakes, such as ANIMAL" in caplog.text

@@ -19,8 +19,7 @@ class Decision:
     def apply(self, outputs: np.ndarray) -> np.ndarray:
         chosen = outputs > self.threshold
         if self.at_least_one:
-            empty = np.flatnonzero(~chosen.any(1))
-            chosen[empty, outputs[empty].argmax(1)] = True
+            chosen[np.arange(len(chosen)), outputs.argmax(1)] = True
         return chosen
 
 

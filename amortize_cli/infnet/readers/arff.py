@@ -70,7 +70,9 @@ class _Attribute:
 
 
 def read_arff(path: Path) -> Table:
-    lines = (pair for pair in numbered_lines(path) if pair[1] and not pair[1].startswith("%"))
+    lines = (
+        pair for pair in numbered_lines(path) if pair[1].strip(",") and not pair[1].startswith("%")
+    )
     relation, attributes = _read_header(path, lines)
     # A value that a sparse row leaves out is the first declared one, which need not mean zero.
     implied = {

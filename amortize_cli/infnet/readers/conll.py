@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -59,6 +60,7 @@ def _blocks(path: Path, columns: Columns) -> list[_Block]:
     lines = list(numbered_lines(path))
     tabbed = 2 * sum("\t" in line for _, line in lines) > sum(bool(line) for _, line in lines)
     blocks: list[_Block] = [[]]
+    started = False
     for number, line in lines:
         fields = split_fields(line)
         if not fields or fields[0] == "-DOCSTART-":
@@ -67,9 +69,14 @@ def _blocks(path: Path, columns: Columns) -> list[_Block]:
         # `#` is also a token and a tag, so a comment is known by its place and its lack of tabs.
         untabbed_hash = line.startswith("# ") and "\t" not in line
         comment = untabbed_hash and not blocks[-1] and (tabbed or " = " in line)
-        heading = number == 1 and len(fields) > 1 and _HEADINGS.issuperset(line.lower().split())
-        if not (comment or heading or (columns.token > 1 and _NOT_A_WORD.fullmatch(fields[0]))):
-            blocks[-1].append((number, fields))
+        heading = not started and len(fields) > 1 and _HEADINGS.issuperset(line.lower().split())
+        if comment or heading or (columns.token > 1 and _NOT_A_WORD.fullmatch(fields[0])):
+            continue
+        if tabbed and not started and "\t" not in line:
+            logging.warning("%s, line %d has no tab, so it is skipped as a title", path, number)
+            continue
+        blocks[-1].append((number, fields))
+        started = True
     if not any(blocks):
         raise InputError(f"{path} has no sentences: write one token on each line")
     return [block for block in blocks if block]

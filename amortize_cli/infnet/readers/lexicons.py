@@ -16,11 +16,11 @@ _BITS = re.compile("[01]+")
 def read_clusters(path: Path) -> dict[str, str]:
     """Read lines of bit path, word and optional count, and return each word's bit path."""
     clusters: dict[str, str] = {}
-    for index, (number, line) in enumerate(pair for pair in numbered_lines(path) if pair[1]):
+    for number, line in (pair for pair in numbered_lines(path) if pair[1]):
         fields = split_fields(line)
         if 2 <= len(fields) <= 3 and _BITS.fullmatch(fields[0]):
             clusters.setdefault(fields[1], fields[0])
-        elif index or _BITS.fullmatch(fields[0]):  # The first line may be a heading.
+        elif clusters or _BITS.fullmatch(fields[0]):  # Earlier lines are a title or heading.
             raise line_error(path, number, "write a path of 0s and 1s, a tab and a word")
     if not clusters:
         raise InputError(f"{path} has no clusters: write a path of 0s and 1s, a tab and a word")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -57,8 +58,12 @@ class Tagger(Model):
         return Text.of(sentences, self.vocabulary, self.vectors, self.tags)
 
     def read_labelled(self, paths: Sequence[Path]) -> Text:
-        columns = self.settings.columns
-        return self.encode([each for path in paths for each in read_tagged(path, columns)])
+        sentences = [each for path in paths for each in read_tagged(path, self.settings.columns)]
+        if new := sorted({tag for each in sentences for tag in each.tags or ()} - set(self.tags)):
+            logging.warning(
+                "%d tag(s) that training never saw count as mistakes, such as %s", len(new), new[0]
+            )
+        return self.encode(sentences)
 
     def read_unlabelled(self, paths: Sequence[Path], layout: str = "auto") -> Text:
         files = [read_untagged(path, self.settings.columns, layout, self.tags) for path in paths]

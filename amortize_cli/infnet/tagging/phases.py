@@ -9,6 +9,7 @@ import torch
 
 from amortize_cli.infnet.batches import Batch, Examples
 from amortize_cli.infnet.epochs import Optimiser, Trainer
+from amortize_cli.infnet.phases import lower_energy
 from amortize_cli.infnet.readers.conll import Sentence
 from amortize_cli.infnet.tagging.data import Text
 from amortize_cli.infnet.tagging.model import Tagger
@@ -25,6 +26,17 @@ def train_crf(model: Tagger, trainer: Trainer) -> None:
         return optimiser.lower(loss.mean())
 
     trainer.run("crf", phase, energy, step, lambda dev: model.calibrate(dev, "viterbi"))
+
+
+def train_crf_network(model: Tagger, trainer: Trainer) -> None:
+    """Train a network in place of Viterbi, starting from the CRF's own BiLSTM.
+
+    On its training sentences the CRF is so sure of each token that transitions never matter.
+    Dropping input features, the same for both, makes sentences on which they do.
+    """
+    phase = model.settings.crf_infnet
+    model.network.load_state_dict(model.energy.unary.state_dict())
+    lower_energy(model, trainer, "crf_infnet", phase, phase.input_dropout)
 
 
 def train_tag_lm(model: Tagger, trainer: Trainer, unlabelled: list[Sentence]) -> None:
