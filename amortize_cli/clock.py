@@ -9,8 +9,6 @@ from contextlib import contextmanager
 
 
 class _Pauses(threading.local):
-    depth = 0
-    since = 0.0
     total = 0.0
 
 
@@ -22,22 +20,10 @@ def now() -> float:
     return time.perf_counter() - _pauses.total
 
 
-def pause() -> None:
-    if not _pauses.depth:
-        _pauses.since = time.perf_counter()
-    _pauses.depth += 1
-
-
-def resume() -> None:
-    _pauses.depth -= 1
-    if not _pauses.depth:
-        _pauses.total += time.perf_counter() - _pauses.since
-
-
 @contextmanager
 def paused() -> Iterator[None]:
-    pause()
+    stopped_at = now()
     try:
         yield
     finally:
-        resume()
+        _pauses.total = time.perf_counter() - stopped_at

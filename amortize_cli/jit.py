@@ -10,9 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import xxhash
-from numba.core import event
 
-from amortize_cli import clock
+from amortize_cli import clock, process
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -35,6 +34,10 @@ def _machine_code_folder() -> str:
 _FOLDER = _machine_code_folder()
 
 
+# Numba imports more of NumPy when it first meets an array. That is start-up too.
+numba.typeof(np.zeros(1))
+
+
 def is_first_use() -> bool:
     return next(Path(_FOLDER).glob("*/*.nbi"), None) is None
 
@@ -46,9 +49,21 @@ def _compiled(function: Function, **options: bool) -> Function:
     try:
         wrap: Any = numba.njit
         options |= {"cache": True, "nogil": True, "no_cfunc_wrapper": True}
-        return cast(Function, wrap(function, error_model="numpy", **options))
+        dispatcher = wrap(function, error_model="numpy", **options)
     finally:
         config.CACHE_DIR = theirs
+    # Numba calls this for argument types that it has not met, to compile or load the code.
+    compile_for = dispatcher._compile_for_args
+
+    def start_up(*arguments: Any) -> Any:
+        with clock.paused():
+            try:
+                return compile_for(*arguments)
+            finally:
+                process.exempt_from_collection()
+
+    dispatcher._compile_for_args = start_up
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:
@@ -79,16 +94,3 @@ def mixed(value: int) -> int:
     """Spread a key over the slots of a hash table. Tables compare their keys in full."""
     value = (value ^ (value >> 31)) * 0x2545F4914F6CDD1D
     return value ^ (value >> 29)
-
-
-class _PauseWhileCompiling(event.Listener):
-    def on_start(self, event: event.Event) -> None:
-        clock.pause()
-
-    def on_end(self, event: event.Event) -> None:
-        clock.resume()
-
-
-event.register("numba:compiler_lock", _PauseWhileCompiling())
-# Numba imports more of NumPy when it first meets an array. That is start-up too.
-numba.typeof(np.zeros(1))

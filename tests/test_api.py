@@ -103,7 +103,7 @@ def test_a_solvers_infeasible_answer_is_refused():
         ([[1, 2, 3]], PICK_ONE, "solve_many"),
         (["a", "b", "c"], PICK_ONE, "not an array of numbers"),
         ([1, 2, 3], np.ones((1, 3)), "LinearConstraint"),
-        ([1, 2, 3], LinearConstraint([[1, np.nan, 1]], 1, 1), "nan"),
+        ([1, 2, 3], LinearConstraint([[1, np.nan, 1]], 1, 1), "NaN"),
     ],
 )
 def test_bad_input_is_named(objective, constraints, message):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import importlib
-import logging
 from typing import Any
 
 import click
 
-from amortize_cli import __version__
+from amortize_cli import __version__, process
 from amortize_cli.errors import AmortizeError, SettingsError, first_line
 
 # Command name -> the module of this package whose `command` implements it.
@@ -60,4 +59,4 @@ def main() -> None:
       amortize run corpus.parquet
       amortize report
     """
-    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    process.configure()

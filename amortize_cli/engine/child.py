@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import pickle
 import queue
@@ -10,11 +9,13 @@ import sys
 import threading
 from typing import Any
 
-from amortize_cli.engine.worker import answer_part
+from amortize_cli import process
 
 
 def serve() -> None:
-    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    process.configure()
+    from amortize_cli.engine.worker import answer_part
+
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not end up among the replies.
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
