@@ -134,12 +134,11 @@ class Evidence:
         for stored in self._stored:
             if solution < len(stored.position) and (at := stored.position.item(solution)) >= 0:
                 first, stop, n = stored.start.item(at), stored.start.item(at + 1), self.variables
-                columns = stored.objectives[first * n : stop * n].reshape(n, stop - first)
-                part = columns, *(array[first:stop] for array in stored[4:])
-                if scope is not None:
-                    own = np.flatnonzero(stored.key[first:stop] == scope)
-                    part = tuple(array.take(own, axis=-1) for array in part)
-                parts.append(part)
+                facts = [array[first:stop] for array in stored[4:]]
+                own = None if scope is None else np.flatnonzero(facts[-1] == scope)
+                if stop > first and (own is None or len(own)):
+                    part = stored.objectives[first * n : stop * n].reshape(n, stop - first), *facts
+                    parts.append(part if own is None else tuple(a.take(own, -1) for a in part))
         return parts
 
     def _candidates_of(self, key: int) -> np.ndarray:

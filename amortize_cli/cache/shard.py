@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import uuid
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_numpy, to_numpy
+from amortize_cli.cache import on_disk
 from amortize_cli.errors import AmortizeError, first_line
 from amortize_cli.files import content_hash, draft_in, publish
 
@@ -37,7 +38,8 @@ ROW_GROUP_BYTES = 256 << 10
 _VERSIONED = re.compile(r"v(\d+)-.*\.parquet")
 _NAME = re.compile(rf"v{FORMAT_VERSION}-({'|'.join(FIELDS)})-[0-9a-f]+-([0-9a-f]{{32}})\.parquet")
 
-Record = dict[str, np.ndarray]
+# Each value is an array, which for the objectives may be an `OnDiskArray`.
+Record = dict[str, Any]
 
 
 class Entry(NamedTuple):
@@ -118,7 +120,7 @@ class Shard:
         assert match is not None
         self.path, self.kind, self._checksum = path, match[1], match[2]
         self.size, self._verified = 0, False
-        self._metadata: pq.FileMetaData | None = None
+        self._file: pq.ParquetFile | None = None
 
     def verify(self) -> None:
         if not self._verified and content_hash(self.path) != self._checksum:
@@ -145,33 +147,53 @@ class Shard:
             raise Damaged(first_line(error)) from error
 
     def read_group(self, group: int) -> RowGroup:
-        self.verify()
-        with pq.ParquetFile(self.path, metadata=self._metadata, pre_buffer=False) as file:
-            self._metadata = file.metadata
-            return RowGroup(self.kind, file.read_row_group(group, use_threads=False))
+        """Decode one row group. The file stays open for the next, until `close`."""
+        if self._file is None:
+            self.verify()
+            self._file = pq.ParquetFile(pa.OSFile(str(self.path)), pre_buffer=False)
+        chunks, fields = self._file.metadata.row_group(group), FIELDS[self.kind]
+        large = {
+            name: chunks.column(at)
+            for at, name in enumerate(["class", "entries", *fields])
+            if name.startswith("objectives")
+            and chunks.num_rows == 1
+            and chunks.column(at).total_compressed_size >= on_disk.MIN_BYTES
+        }
+        names = ["class", *(name for name in fields if name not in large)]
+        decoded = RowGroup(self.kind, self._file.read_row_group(group, names, use_threads=False))
+        for name, chunk in large.items():
+            record = decoded.record(0)
+            length = len(record["proof_key"]) * int(record["variables"][0])
+            decoded.unread[name] = on_disk.OnDiskArray(self.path, chunk, fields[name], length)
+            decoded.nbytes += on_disk.MIN_BYTES
+        return decoded
 
-    def release(self) -> None:
-        self._metadata = None
+    def close(self) -> None:
+        self._file = None
 
 
 class RowGroup:
     def __init__(self, kind: str, table: pa.Table) -> None:
         table = table.combine_chunks()
-        self.nbytes = table.nbytes
+        self.nbytes = table.get_total_buffer_size() + 4000
         self._fingerprints = _fingerprints(table).view("V16").ravel()
+        self.unread: dict[str, on_disk.OnDiskArray] = {}
         self._columns = {}
-        for name, dtype in FIELDS[kind].items():
-            _, offsets, data = table[name].chunk(0).buffers()
-            self._columns[name] = dtype, np.frombuffer(offsets, np.int64), memoryview(data or b"")
+        for name, column in zip(table.column_names[1:], table.columns[1:], strict=True):
+            _, offsets, data = column.chunk(0).buffers()
+            bounds = np.frombuffer(offsets, np.int64)
+            self._columns[name] = FIELDS[kind][name], bounds, memoryview(data or b"")
+
+    def record(self, row: int) -> Record:
+        arrays = {
+            name: np.frombuffer(data[bounds[row] : bounds[row + 1]], dtype)
+            for name, (dtype, bounds, data) in self._columns.items()
+        }
+        return {**arrays, **self.unread}
 
     def records(self, fingerprint: bytes) -> list[Record]:
-        return [
-            {
-                name: np.frombuffer(data[offsets[row] : offsets[row + 1]], dtype)
-                for name, (dtype, offsets, data) in self._columns.items()
-            }
-            for row in np.flatnonzero(self._fingerprints == np.void(fingerprint))
-        ]
+        rows = np.flatnonzero(self._fingerprints == np.void(fingerprint))
+        return [self.record(row) for row in rows.tolist()]
 
 
 def _fingerprints(table: pa.Table) -> np.ndarray:

@@ -57,11 +57,11 @@ class Solutions:
     def _intern(self, start: np.ndarray, active: np.ndarray, add: bool) -> np.ndarray:
         count, used = self._count + len(start) - 1, self._start.item(self._count) + len(active)
         if add and used > len(self._active):
-            self._active = np.resize(self._active, 2 * used)
+            self._active = _extended(self._active, 2 * used)
         if add and count >= len(self._start):
-            self._start = np.resize(self._start, 1 << count.bit_length())
+            self._start = _extended(self._start, 1 << count.bit_length())
             self._table = np.full(2 * len(self._start), ABSENT, np.int32)
-            own = self._start[: self._count + 1].copy(), self._active.copy()
+            own = self._start[: self._count + 1].copy(), self._active[: used - len(active)].copy()
             _intern(
                 self._start, self._active, self._table, 0, *own, True, np.empty(count, np.int64)
             )
@@ -69,6 +69,12 @@ class Solutions:
         held = self._start, self._active, self._table, self._count
         self._count = _intern(*held, start, active, add, numbers)
         return numbers
+
+
+def _extended(array: np.ndarray, size: int) -> np.ndarray:
+    longer = np.zeros(size, array.dtype)
+    longer[: len(array)] = array
+    return longer
 
 
 @inlined

@@ -22,6 +22,7 @@ from amortize_cli.cache.shard import (
 
 PENDING_BYTES = 32 << 20
 DECODED_BYTES = 16 << 20
+MAX_OPEN_SHARDS = 16
 log = logging.getLogger(__name__)
 
 
@@ -59,6 +60,7 @@ class Store:
         self._indexes: dict[str, _Index] = {}
         self._decoded: OrderedDict[tuple[Shard, int], RowGroup] = OrderedDict()
         self._pending: dict[str, dict[bytes, list[Entry]]] = {kind: {} for kind in FIELDS}
+        self._open: list[Shard] = []
         self._pending_bytes = self._decoded_bytes = 0
         self.refresh()
 
@@ -162,8 +164,9 @@ class Store:
         self._decoded[shard, group] = decoded = shard.read_group(group)
         self._decoded_bytes += decoded.nbytes
         while self._decoded_bytes > DECODED_BYTES:
-            (old_shard, _), old = self._decoded.popitem(last=False)
-            self._decoded_bytes -= old.nbytes
-            if old_shard is not shard:
-                old_shard.release()
+            self._decoded_bytes -= self._decoded.popitem(last=False)[1].nbytes
+        if shard not in self._open:
+            self._open.append(shard)
+        if len(self._open) > MAX_OPEN_SHARDS:
+            self._open.pop(0).close()
         return decoded

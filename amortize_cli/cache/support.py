@@ -22,9 +22,6 @@ class Span(NamedTuple):
     start: int
     stop: int
 
-    def overlaps(self, other: Span) -> bool:
-        return self.source == other.source and self.start < other.stop and other.start < self.stop
-
 
 class Tally(NamedTuple):
     span: Span
@@ -104,9 +101,9 @@ class Support:
         return unsaved
 
     def _rivals(self, span: Span) -> list[Tally]:
-        return [
-            tally for tally in self._by_source.get(span.source, ()) if tally.span.overlaps(span)
-        ]
+        source, start, stop = span
+        tallies = self._by_source.get(source, ())
+        return [tally for tally in tallies if tally.span.start < stop and start < tally.span.stop]
 
     def _close(self) -> None:
         counted, self._open = self._open, None
@@ -117,7 +114,8 @@ class Support:
         if counted.total() > sum(rival.total for rival in rivals):
             rows = np.array([(*pair, count) for pair, count in counted.items()], np.int64)
             tally = Tally(span, rows, counted.total())
-            others = [t for t in self._by_source[span.source] if not t.span.overlaps(span)]
+            replaced = {rival.span for rival in rivals}
+            others = [t for t in self._by_source[span.source] if t.span not in replaced]
             self._by_source[span.source] = [*others, tally]
             self._unsaved.append(tally)
             if rivals:

@@ -46,6 +46,7 @@ STATUSES: dict[Any, Status] = {
 PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
 # Bits of the objective that one level of refinement settles.
 LEVEL_BITS = 24
+TINY_VARIABLES = 16
 PULSE_SECONDS = 0.1
 UNFINISHED = ("feasible", "unknown")
 
@@ -75,6 +76,10 @@ class CpSat:
         # some solve has outlasted a pulse. That one is run again from the start.
         wrapper, parameters = sat.SolveWrapper(), self._parameters
         parameters.cp_model_presolve = presolve
+        # On a tiny model, most of a solve is presolve looking for what cannot be there.
+        thorough = len(proto.variables) > TINY_VARIABLES
+        parameters.max_presolve_iterations = 3 if thorough else 1
+        parameters.cp_model_use_sat_presolve = parameters.find_big_linear_overlap = thorough
         if self._helper is None:
             parameters.max_time_in_seconds = min(seconds, PULSE_SECONDS)
             wrapper.set_parameters(parameters)

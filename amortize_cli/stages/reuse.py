@@ -86,10 +86,10 @@ class Reuse:
     learner: Learner | None = None
 
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
-        row, evidence = int(rows[0]), known.evidence
+        row, evidence = rows.item(0), known.evidence
         if not evidence.proof_count:
             return rows
-        objective, tolerance = work.objectives[row], float(work.tolerance[row])
+        objective, tolerance = work.objectives[row], work.tolerance.item(row)
         scope, readings = self.context.scope(work, row), [objective]
         if work.masks.item(row) & HAS_FINITE_MASK:
             # Once forbidden, a mask no longer drowns the other scores in the tests' sums.
@@ -118,7 +118,7 @@ class Reuse:
         test: ScanTest | ConeTest,
     ) -> None:
         source = SOURCES.index(test.source)
-        if loss > work.tolerance[row]:
+        if loss > work.tolerance.item(row):
             gap = min(loss, relaxation_gap(known, work.objectives[row], chosen))
             work.settle(row, FEASIBLE, source, gap, chosen)
             return

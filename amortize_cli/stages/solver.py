@@ -14,6 +14,7 @@ from amortize_cli.errors import SolverError
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.narrow import narrow
 from amortize_cli.program.parts import Part
+from amortize_cli.program.polish import polish
 from amortize_cli.program.work import (
     MASK,
     SOURCES,
@@ -48,7 +49,11 @@ def best_cached(
         best = evidence.solutions.best(objective, 0.0, np.arange(count - MAX_INCUMBENTS, count))
     else:
         best = evidence.best(objective, 0.0, context.scope(work, row)) if count else []
-    return evidence.solutions.assignment(best[0]) if best else None
+    if not best:
+        return None
+    chosen = evidence.solutions.assignment(best[0])
+    polish(known.constraints.packed, known.packed_groups, objective, chosen)
+    return chosen
 
 
 @dataclass
@@ -90,7 +95,7 @@ class SolverCalls:
         tolerance: float,
         hint: np.ndarray | None,
     ) -> Outcome:
-        context, forbidden = self.context, np.flatnonzero(objective == -np.inf)
+        context, forbidden = self.context, (objective == -np.inf).nonzero()[0]
         finite = objective.copy()
         finite[forbidden] = 0
         if hint is not None and hint[forbidden].any():
@@ -106,8 +111,8 @@ class SolverCalls:
             raise SolverError(f"the solver returned the unknown status {outcome.status!r}")
         if (assignment := np.asarray(outcome.assignment)).shape != objective.shape:
             raise SolverError(f"the solver's assignment must have {len(objective)} values")
-        chosen = (assignment > 0.5).astype(np.uint8)
-        if not constraints.hold(chosen) or chosen[forbidden].any():
+        chosen = (assignment > 0.5).view(np.uint8)
+        if not constraints.hold(chosen) or (len(forbidden) and chosen[forbidden].any()):
             raise SolverError("the solver returned an assignment that breaks the constraints")
         gap = outcome.gap
         if outcome.status == "optimal" and gap is None:

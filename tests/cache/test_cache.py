@@ -190,3 +190,18 @@ def test_a_cache_and_a_run_of_format_1_still_open(amortize, cli):
         assert (again["compilations"], again["sources"]) == (0, {source: 40})
         assert solutions()["value"] == solutions(stored / "run")["value"]
     assert json.loads(amortize("report", stored / "run", "--format=json").stdout)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_class_is_read_solution_by_solution_even_after_a_compaction(tmp_path, dtype):
+    objectives = np.random.default_rng(0).random((700, 400)).astype(dtype)
+    objectives[:, :3] += 1
+    pick = LinearConstraint(np.ones((1, 400)), 1, 1)
+    with Amortizer("thm1", cache=tmp_path) as writer:
+        writer.solve_many(objectives, pick)
+    reader = Amortizer("thm1", cache=tmp_path)
+    assert reader.solve(objectives[0], pick).source == "thm1"
+    maintenance.compact(tmp_path)
+    answers = reader.solve_many(objectives, pick)
+    assert set(answers.sources) == {"thm1"}
+    assert answers.x.argmax(axis=1).tolist() == objectives.argmax(axis=1).tolist()
