@@ -26,7 +26,8 @@ class ParquetSource:
             widest = max((_numbers_per_row(group) for group in groups), default=1)
         self.cuts = [0, *itertools.accumulate(group.num_rows for group in groups)]
         self.rows = self.cuts[-1]
-        if self.rows != metadata.num_rows or self.cuts != sorted(self.cuts):
+        # Some writers leave the total at 0.
+        if metadata.num_rows not in (0, self.rows) or self.cuts != sorted(self.cuts):
             raise InputError(f"{path}: its footer's row counts are damaged; write it again")
         self.batch_rows = max(1, min(BATCH_NUMBERS // widest, BATCH_ROWS))
         # Variable names repeat from row to row, and decoding them all would dwarf the rest.
