@@ -30,7 +30,7 @@ from amortize_cli.infnet.training import Sources, retune, train
 CONFIGS = Path(__file__).parents[1] / "configs"
 TASKS = ("bibtex", "delicious", "twitter-pos")
 TAG_LM = "tag_lm.weight=0.2"
-# The cost of descent follows its settings, so the configured one is shown between two others.
+# The cost of descent follows its settings, so two more are shown beside the configured one.
 DESCENTS = {
     "Descent, 3 steps of 0.1": ["steps=3", "learning_rate=0.1", "momentum=0"],
     "Descent to convergence, steps of 0.1": ["learning_rate=0.1", "momentum=0"],

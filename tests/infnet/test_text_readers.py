@@ -47,6 +47,7 @@ def test_conllu_needs_its_columns_named(write):
         (CLEAN.replace("win\tV", "win"), r"line 3: 1 column\(s\) where most lines have 2"),
         (CLEAN.replace("\t", ","), "line 1: no tag among its 1 column"),
         ("\n\n", "has no sentences"),
+        ("@relation r\n@attribute a real\n@data\n1\n", "is ARFF, which is for task multilabel"),
     ],
 )
 def test_bad_columns_name_the_line_and_the_cause(write, text, message):

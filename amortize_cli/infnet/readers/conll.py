@@ -58,6 +58,8 @@ def read_untagged(
 def _blocks(path: Path, columns: Columns) -> list[_Block]:
     """Return the numbered fields of each sentence's token lines."""
     lines = list(numbered_lines(path))
+    if {"@relation", "@data"} <= {line.lower().partition(" ")[0] for _, line in lines}:
+        raise InputError(f"{path} is ARFF, which is for task multilabel: a tagger reads CoNLL")
     tabbed = 2 * sum("\t" in line for _, line in lines) > sum(bool(line) for _, line in lines)
     blocks: list[_Block] = [[]]
     started = False
