@@ -56,11 +56,8 @@ def _compiled(function: Function, **options: bool) -> Function:
     compile_for = dispatcher._compile_for_args
 
     def start_up(*arguments: Any) -> Any:
-        with clock.paused():
-            try:
-                return compile_for(*arguments)
-            finally:
-                process.exempt_from_collection()
+        with clock.paused(), process.loading_compiled_code():
+            return compile_for(*arguments)
 
     dispatcher._compile_for_args = start_up
     return cast(Function, dispatcher)

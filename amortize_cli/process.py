@@ -6,9 +6,13 @@ import atexit
 import gc
 import logging
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Importing Numba makes this many objects, and none of them is garbage.
 _THRESHOLD = 200_000
+_BLAS = "scipy.linalg.cython_blas"
 
 
 def configure() -> None:
@@ -19,7 +23,18 @@ def configure() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
-def exempt_from_collection() -> None:
-    """Spare the collector from walking what start-up has left, unless the process is a user's."""
-    if gc.get_threshold()[0] == _THRESHOLD:
-        gc.freeze()
+@contextmanager
+def loading_compiled_code() -> Iterator[None]:
+    """Shorten Numba's start-up, unless the process is a user's."""
+    is_ours = gc.get_threshold()[0] == _THRESHOLD
+    # Numba imports all of scipy.linalg to learn whether it has a BLAS, which no loop here uses.
+    hides_blas = is_ours and "scipy.linalg" not in sys.modules
+    if hides_blas:
+        sys.modules[_BLAS] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hides_blas:
+            sys.modules.pop(_BLAS, None)
+        if is_ours:
+            gc.freeze()

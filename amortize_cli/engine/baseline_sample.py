@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -38,7 +37,7 @@ def estimate_baseline(
     """A full run builds one model for each class, so building is timed apart from solving."""
     if len(samples) < MIN_ROWS:
         return NO_ESTIMATE
-    deadline, builds, solves = time.monotonic() + BUDGET_SECONDS, [], []
+    deadline, builds, solves = clock.now() + BUDGET_SECONDS, [], []
     from amortize_cli.solvers.cpsat import CpSat
 
     cp_sat = CpSat()
@@ -52,7 +51,7 @@ def estimate_baseline(
     engine = Engine(Settings("baseline"), solver=timed_build)
     # The first row goes twice: a process's first solve is slow, which a full run pays only once.
     for constraints, objective in [samples[0], *samples]:
-        if (left := deadline - time.monotonic()) <= 0:
+        if (left := deadline - clock.now()) <= 0:
             break
         limit = min(left, settings.time_limit or left)
         engine.context.settings = replace(engine.context.settings, time_limit=limit)
@@ -62,7 +61,7 @@ def estimate_baseline(
             clock.now(),
         )
         engine.answer(batch)
-        if time.monotonic() < deadline:
+        if clock.now() < deadline:
             solves.append(clock.now() - started - sum(builds[built:]))
     if len(timed := solves[1:]) < MIN_ROWS:
         return Estimate(len(timed), None)

@@ -14,8 +14,8 @@ from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import solver_price
 
 # An attempt may cost this share of what the class has cost, and is about to, without a diagram.
-BUDGET_SHARE = 0.25
-MIN_BUDGET, MAX_BUDGET = 30e3, 1e9
+BUDGET_SHARE = 0.5
+MIN_BUDGET, MAX_BUDGET = 25e3, 1e9
 # Each attempt gets this many times the last failure, so all failures cost little more than one.
 BUDGET_GROWTH = 4
 # Building takes far longer than a pass, but not so much that a costlier one could beat the rival.
