@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from amortize_cli.cli import options
-from amortize_cli.engine.options import RUNS_FOLDER
 from amortize_cli.errors import InputError
 from amortize_cli.reports.output import FORMATS, Output
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import find_runs
+from amortize_cli.run_layout import RUNS_FOLDER
 
 output_options = options.together(
     click.option(

@@ -8,6 +8,7 @@ import click
 from amortize_cli.cli import options
 from amortize_cli.engine.options import DEFAULT_BASELINE_SAMPLE
 from amortize_cli.reports.summary import summary
+from amortize_cli.run_layout import SOLUTIONS
 from amortize_cli.settings import SCHEME_NAMES
 
 
@@ -63,4 +64,4 @@ def command(**values: Any) -> None:
     if run.was_finished:
         click.echo(f"{run.folder} is finished already.", err=True)
     click.echo(summary(run.report))
-    click.echo(f"Solutions: {run.folder / 'solutions.parquet'}")
+    click.echo(f"Solutions: {run.folder / SOLUTIONS}")

@@ -6,7 +6,6 @@ import gc
 import itertools
 import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,15 +16,16 @@ import numpy as np
 from amortize_cli.cache.store import Store
 from amortize_cli.engine.core import Engine
 from amortize_cli.engine.dispatch import signals_interrupt
-from amortize_cli.engine.folder import FORMAT_VERSION, write_json
-from amortize_cli.engine.options import RUNS_FOLDER, RunOptions
+from amortize_cli.engine.folder import write_json
+from amortize_cli.engine.options import RunOptions
 from amortize_cli.engine.run import run_corpus
 from amortize_cli.errors import AmortizeError, InputError, first_line
 from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.program.batch import Batch
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.reports.results import algorithm_name
-from amortize_cli.reports.runs import COMPARISON, REPORT
+from amortize_cli.reports.runs import COMPARISON
+from amortize_cli.run_layout import FORMAT_VERSION, REPORT, new_run_folder
 from amortize_cli.settings import Settings
 
 WARM_UP_ROWS, WARM_UP_VARIABLES = 20, 6
@@ -79,7 +79,7 @@ def _frozen(cache: Path | None) -> Iterator[Path | None]:
 def _comparison(out: Path | None) -> Iterator[Path]:
     """Yield a new folder. After a stop it keeps the finished runs, or goes if there are none."""
     existed = out is not None and out.exists()
-    folder = _new_folder() if out is None else out
+    folder = new_run_folder("compare") if out is None else out
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise AmortizeError(f"{folder} is in use: --out names a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
@@ -97,17 +97,6 @@ def _comparison(out: Path | None) -> Iterator[Path]:
         if isinstance(error, KeyboardInterrupt):
             raise KeyboardInterrupt(f"Interrupted. {advice}") from None
         raise AmortizeError(f"{first_line(error)}. {advice}") from error
-
-
-def _new_folder() -> Path:
-    RUNS_FOLDER.mkdir(exist_ok=True)
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-compare"
-    for attempt in itertools.count(1):
-        with suppress(FileExistsError):
-            folder = RUNS_FOLDER / (stem if attempt == 1 else f"{stem}-{attempt}")
-            folder.mkdir()
-            return folder
-    raise AssertionError
 
 
 def _run_or_leave_nothing(options: RunOptions, folder: Path) -> None:

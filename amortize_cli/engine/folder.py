@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import fcntl
-import itertools
 import json
 import os
 import shutil
-import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from amortize_cli.engine.checkpoints import Checkpoints
-from amortize_cli.engine.options import RUNS_FOLDER, RunOptions
+from amortize_cli.engine.options import RunOptions
 from amortize_cli.errors import AmortizeError
 from amortize_cli.files import publish, published
+from amortize_cli.run_layout import (
+    CHECKPOINTS_PREFIX,
+    FORMAT_VERSION,
+    REPORT,
+    RUNS_FOLDER,
+    SOLUTIONS,
+    new_run_folder,
+)
 
-FORMAT_VERSION = 1
-SOLUTIONS, REPORT, MANIFEST = "solutions.parquet", "report.json", "manifest.json"
-CHECKPOINTS_PREFIX = ".checkpoints-"
+MANIFEST = "manifest.json"
 
 Json = dict[str, Any]
 
@@ -64,14 +68,7 @@ class RunFolder:
                 same_files = record and record["corpus"]["files"] == identity["corpus"]["files"]
                 if same_files and folder.checkpoints():
                     return folder
-        RUNS_FOLDER.mkdir(exist_ok=True)
-        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{options.settings.scheme}"
-        for attempt in itertools.count(1):
-            with suppress(FileExistsError):
-                path = RUNS_FOLDER / (stem if attempt == 1 else f"{stem}-{attempt}")
-                path.mkdir()
-                return cls(path)
-        raise AssertionError
+        return cls(new_run_folder(options.settings.scheme))
 
     @contextmanager
     def held(self) -> Iterator[None]:

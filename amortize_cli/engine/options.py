@@ -8,7 +8,6 @@ from pathlib import Path
 from amortize_cli.settings import Settings
 
 DEFAULT_CACHE = Path(".amortize-cache")
-RUNS_FOLDER = Path("runs")
 DEFAULT_BASELINE_SAMPLE = 100
 DEFAULT_MEMORY_MIB = 384
 
@@ -23,7 +22,7 @@ class RunOptions:
     cache: Path | None = DEFAULT_CACHE  # None keeps the cache in memory only
     read_only_cache: bool = False
     memory: int = DEFAULT_MEMORY_MIB  # for the classes that each job keeps
-    out: Path | None = None  # None for a new folder under RUNS_FOLDER
+    out: Path | None = None  # None for a new folder under runs/
     resume: bool = False
     force: bool = False
     baseline_sample: int = DEFAULT_BASELINE_SAMPLE

@@ -19,9 +19,7 @@ from amortize_cli.engine.baseline_sample import choose_rows, estimate_baseline
 from amortize_cli.engine.checkpoints import Checkpoints
 from amortize_cli.engine.dispatch import answer_corpus, signals_interrupt
 from amortize_cli.engine.folder import (
-    FORMAT_VERSION,
     MANIFEST,
-    SOLUTIONS,
     Json,
     RunFolder,
     differences,
@@ -33,6 +31,7 @@ from amortize_cli.engine.worker import Job
 from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line, require_extra
 from amortize_cli.formats.corpus.files import Corpus, open_corpus
 from amortize_cli.formats.solutions import OWN_COLUMNS, common_schema, write_solutions
+from amortize_cli.run_layout import FORMAT_VERSION, SOLUTIONS
 
 
 class Run(NamedTuple):

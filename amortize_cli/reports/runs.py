@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from amortize_cli.errors import AmortizeError, InputError, first_line
+from amortize_cli.run_layout import CHECKPOINTS_PREFIX, FORMAT_VERSION, REPORT, SOLUTIONS
 
-NEWEST_FORMAT = 1
-REPORT, SOLUTIONS = "report.json", "solutions.parquet"
 # Marks a folder whose runs `amortize compare` made: runs of equal settings there are repeats.
 COMPARISON = "comparison.json"
-UNFINISHED = ".checkpoints-*"
+UNFINISHED = f"{CHECKPOINTS_PREFIX}*"
 log = logging.getLogger(__name__)
 
 
@@ -96,8 +95,8 @@ def read_run(folder: Path) -> FinishedRun:
     path = folder / REPORT
     try:
         report = json.loads(path.read_text(encoding="utf-8-sig"))
-        if (version := int(report["format_version"])) > NEWEST_FORMAT:
-            problem = f"has format {version}, and this release reads format {NEWEST_FORMAT}"
+        if (version := int(report["format_version"])) > FORMAT_VERSION:
+            problem = f"has format {version}, and this release reads format {FORMAT_VERSION}"
             raise AmortizeError(f"{path} {problem}: upgrade amortize")
         return _checked(folder, report)
     except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:

@@ -5,9 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from amortize_cli.engine import folder
-from amortize_cli.reports import runs
-
 BASELINE = {"scheme": "baseline", "settings": {"eps": None}, "clock_speedup_estimated": False}
 
 
@@ -20,12 +17,6 @@ def test_a_real_run_is_reported_as_its_report_says(amortize, rows, corpus):
         assert row[key] == report[key]
     assert row["clock_speedup"] == pytest.approx(report["clock_speedup"])
     assert rows("report", path) == rows("report", path.parent, "runs") == [row]
-
-
-def test_the_reader_knows_the_format_that_the_engine_writes():
-    assert runs.NEWEST_FORMAT == folder.FORMAT_VERSION
-    assert (runs.REPORT, runs.SOLUTIONS) == (folder.REPORT, folder.SOLUTIONS)
-    assert f"{folder.CHECKPOINTS_PREFIX}*" == runs.UNFINISHED
 
 
 def test_format_1_stays_readable_and_its_estimate_is_marked(amortize, stored_run):
