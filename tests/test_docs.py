@@ -4,11 +4,13 @@ import re
 import runpy
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.command_reference import contexts, reference
 from tests.corpora import ROOT
+from tests.infnet import synthetic
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -23,6 +25,10 @@ def blocks(page, language):
 def test_examples_run(amortize, page):
     for folder in ("data_samples", "configs"):
         shutil.copytree(ROOT / folder, folder)
+    # Stand-ins for the data set that the page on inference networks trains on.
+    Path("bibtex.xml").write_text(synthetic.label_list())
+    for seed, name in enumerate(("bibtex-train.arff", "bibtex-test.arff")):
+        Path(name).write_text(synthetic.arff(synthetic.rows(60, seed)))
     for command in re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE):
         program, *arguments = shlex.split(command)
         assert program == "amortize"

@@ -6,6 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Protocol
@@ -15,6 +16,8 @@ from amortize_cli.errors import AmortizeError, first_line, require_extra
 from amortize_cli.program.batch import Sample
 
 CONNECT_SECONDS = 10
+# Most runs of `auto` are over in these seconds, and children starting up would only slow them.
+AUTO_HEAD_START = 1.5
 
 
 class WorkerLost(AmortizeError):
@@ -39,10 +42,13 @@ class ThisProcess:
 class ChildProcess:
     """Talks through pipes, so nothing listens on a port. The child ends when its pipe does."""
 
-    def __init__(self) -> None:
-        self._start()
+    def __init__(self, delay: float) -> None:
+        self._delay, self._ready = delay, False
+        self._process: subprocess.Popen[bytes] | None = None
+        self._closed, self._starting = threading.Event(), threading.Lock()
 
     def _start(self) -> None:
+        self._kill()
         self._ready = False
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "amortize_cli.engine.child"],
@@ -54,9 +60,12 @@ class ChildProcess:
         )
 
     def prepare(self) -> None:
-        if self._process.returncode is not None:
-            self.close()
-            self._start()
+        if self._process is None or self._process.returncode is not None:
+            self._closed.wait(self._delay)
+            with self._starting:
+                if self._closed.is_set():
+                    return
+                self._start()
         if not self._ready:
             self._ready = self._exchange(None)
 
@@ -71,7 +80,7 @@ class ChildProcess:
 
     def _exchange(self, request: Any) -> Any:
         process = self._process
-        assert process.stdin and process.stdout
+        assert process and process.stdin and process.stdout
         try:
             if request is not None:
                 pickle.dump(request, process.stdin)
@@ -82,9 +91,14 @@ class ChildProcess:
             raise WorkerLost(f"a worker process ended with status {process.wait()}") from error
 
     def close(self) -> None:
-        self._process.kill()
-        with suppress(OSError), self._process:
-            pass
+        with self._starting:
+            self._closed.set()
+            self._kill()
+
+    def _kill(self) -> None:
+        if self._process is not None:
+            with suppress(OSError), self._process:
+                self._process.kill()
 
 
 class DaskThread:
@@ -127,8 +141,9 @@ def open_slots(job: Job) -> Iterator[list[Slot]]:
         else:
             stack.callback(forget, job.checkpoints)
             # This process works too, so a run that ends before its children are up loses nothing.
+            delay = AUTO_HEAD_START if options.settings.scheme == "auto" else 0.0
             children = [
-                stack.enter_context(closing(ChildProcess())) for _ in range(options.jobs - 1)
+                stack.enter_context(closing(ChildProcess(delay))) for _ in range(options.jobs - 1)
             ]
             yield [ThisProcess(), *children]
 
