@@ -7,6 +7,7 @@ import click
 
 from amortize_cli.cli import options
 from amortize_cli.engine.options import DEFAULT_BASELINE_SAMPLE
+from amortize_cli.engine.spawn import start_early
 from amortize_cli.reports.summary import summary
 from amortize_cli.run_layout import SOLUTIONS
 from amortize_cli.settings import SCHEME_NAMES
@@ -58,6 +59,7 @@ def command(**values: Any) -> None:
       amortize run --scheme thm3 --eps 0.3 corpus.parquet
     """
     started, chosen = time.time(), options.run_options(**values)
+    start_early(chosen)
     from amortize_cli.engine.run import run_corpus
 
     run = run_corpus(chosen, started)

@@ -5,19 +5,17 @@ from __future__ import annotations
 import os
 import pickle
 import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Protocol
 
+from amortize_cli.engine.spawn import claim_child, head_start
 from amortize_cli.engine.worker import Job, Part, Progress, answer_part, forget
 from amortize_cli.errors import AmortizeError, first_line, require_extra
 from amortize_cli.program.batch import Sample
 
 CONNECT_SECONDS = 10
-# Most runs of `auto` are over in these seconds, and children starting up would only slow them.
-AUTO_HEAD_START = 1.5
 
 
 class WorkerLost(AmortizeError):
@@ -47,25 +45,14 @@ class ChildProcess:
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._starting = threading.Event(), threading.Lock()
 
-    def _start(self) -> None:
-        self._kill()
-        self._ready = False
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "amortize_cli.engine.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
-            # Ctrl-C is for the parent, which stops its workers through the lease.
-            process_group=0,
-        )
-
     def prepare(self) -> None:
         if self._process is None or self._process.returncode is not None:
             self._closed.wait(self._delay)
             with self._starting:
                 if self._closed.is_set():
                     return
-                self._start()
+                self._kill()
+                self._process, self._ready = claim_child(), False
         if not self._ready:
             self._ready = self._exchange(None)
 
@@ -141,7 +128,7 @@ def open_slots(job: Job) -> Iterator[list[Slot]]:
         else:
             stack.callback(forget, job.checkpoints)
             # This process works too, so a run that ends before its children are up loses nothing.
-            delay = AUTO_HEAD_START if options.settings.scheme == "auto" else 0.0
+            delay = head_start(options)
             children = [
                 stack.enter_context(closing(ChildProcess(delay))) for _ in range(options.jobs - 1)
             ]

@@ -6,6 +6,7 @@ SOURCE_COLOURS = {
     "relaxation": "#a6dba0",
     "compiled": "#1b7837",
     "search": "#44aa99",
+    "tree": "#999933",
     "lp": "#ccbb44",
     "thm1": "#4477aa",
     "thm2": "#332288",
