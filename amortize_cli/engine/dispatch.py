@@ -38,7 +38,7 @@ def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
     try:
         with open_slots(job) as slots:
             while segments := left():
-                parts = plan_parts(corpus, segments, len(slots))
+                parts = plan_parts(corpus, segments, len(slots), job.options.settings.scheme)
                 samples |= _Round(job, parts, corpus.rows).run(slots)
     finally:
         job.checkpoints.lease.unlink(missing_ok=True)

@@ -10,14 +10,16 @@ from amortize_cli.engine.checkpoints import Segment
 from amortize_cli.engine.worker import Part
 from amortize_cli.formats.corpus.files import Corpus, CorpusFile
 
-# Several parts for each worker even out their loads.
-PARTS_PER_WORKER = 6
+# Several parts for each worker even out their loads. Each part starts with a read that nothing
+# overlaps, which only `auto` is quick enough to feel.
+PARTS_PER_WORKER, PARTS_PER_AUTO_WORKER = 6, 2
 MAX_PART_ROWS = 1 << 20
 
 
-def plan_parts(corpus: Corpus, left: list[Segment], workers: int) -> list[Part]:
+def plan_parts(corpus: Corpus, left: list[Segment], workers: int, scheme: str) -> list[Part]:
+    each = PARTS_PER_AUTO_WORKER if scheme == "auto" else PARTS_PER_WORKER
     rows = sum(segment.stop - segment.start for segment in left)
-    size = rows if workers == 1 else min(-(-rows // (PARTS_PER_WORKER * workers)), MAX_PART_ROWS)
+    size = rows if workers == 1 else min(-(-rows // (each * workers)), MAX_PART_ROWS)
     starts, parts = [file.first_row for file in corpus.files], []
     for start, stop, state in left:
         for file in corpus.files[bisect.bisect_right(starts, start) - 1 :]:

@@ -9,7 +9,7 @@ import sys
 from amortize_cli.engine.options import RunOptions
 
 # Most runs of `auto` are over in these seconds, and children starting up would only slow them.
-AUTO_HEAD_START = 1.5
+AUTO_HEAD_START = 2.0
 _started_early: list[subprocess.Popen[bytes]] = []
 
 
