@@ -40,6 +40,16 @@ def published(path: Path) -> Iterator[Path]:
         publish(draft, path)
 
 
+@contextmanager
+def folder_handle(folder: Path) -> Iterator[int]:
+    """Yield a descriptor for locking or syncing a folder. Closing it lets go of any lock."""
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
+
+
 def prepare_output(path: Path, force: bool) -> None:
     """Refuse to overwrite `path` without --force, and create its folder."""
     if path.is_dir():

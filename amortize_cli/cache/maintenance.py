@@ -6,8 +6,7 @@ import fcntl
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,7 @@ from amortize_cli.cache.known import Compilation
 from amortize_cli.cache.proofs import Proof, Proofs
 from amortize_cli.cache.shard import FORMAT_VERSION, Record
 from amortize_cli.cache.store import Store
-from amortize_cli.files import DRAFT_SUFFIX
+from amortize_cli.files import DRAFT_SUFFIX, folder_handle
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.program.groups import find_groups
 from amortize_cli.program.work import RELATIVE_TOLERANCE
@@ -65,7 +64,8 @@ def compact(folder: Path) -> dict[str, int]:
 
     If killed in between, both remain. Their union says nothing false and counts nothing twice.
     """
-    with _only_compaction(folder):
+    with folder_handle(folder) as handle:
+        fcntl.flock(handle, fcntl.LOCK_EX)  # One compaction at a time.
         old = Store(folder, read_only=True, warn=False)
         old.verify()
         inputs, new = old.shards, Store(folder, warn=False)
@@ -76,7 +76,7 @@ def compact(folder: Path) -> dict[str, int]:
         for fingerprint in old.fingerprints("evidence"):
             new.add("evidence", fingerprint, _pruned(_evidence(old.read("evidence", fingerprint))))
         new.flush()
-        _sync(folder)
+        os.fsync(handle)  # The new names must be durable before the old files go.
         for shard in inputs:
             shard.path.unlink(missing_ok=True)
         for path in old.damaged:
@@ -126,22 +126,3 @@ def _independent(groups: np.ndarray, chosen: np.ndarray, proofs: list[Proof]) ->
             searched.append(proof)
             kept.append(at)
     return [proofs[at] for at in sorted(kept)]
-
-
-@contextmanager
-def _only_compaction(folder: Path) -> Iterator[None]:
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(handle)
-
-
-def _sync(folder: Path) -> None:
-    """Make the new names durable before the old files go."""
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(handle)
-    finally:
-        os.close(handle)

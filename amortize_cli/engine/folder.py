@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Any
 from amortize_cli.engine.checkpoints import Checkpoints
 from amortize_cli.engine.options import RunOptions
 from amortize_cli.errors import AmortizeError
-from amortize_cli.files import publish, published
+from amortize_cli.files import folder_handle, publish, published
 from amortize_cli.run_layout import (
     CHECKPOINTS_PREFIX,
     FORMAT_VERSION,
@@ -76,16 +75,13 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise AmortizeError(f"{self.path} is a file: --out names a folder")
         self.path.mkdir(parents=True, exist_ok=True)
-        handle = os.open(self.path, os.O_RDONLY)
-        try:
+        with folder_handle(self.path) as handle:
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError as error:
                 remedy = "wait for it, or name another folder with --out"
                 raise AmortizeError(f"another run is using {self.path}: {remedy}") from error
             yield
-        finally:
-            os.close(handle)
 
     def checkpoints(self) -> Checkpoints | None:
         manifests = sorted(self.path.glob(f"{CHECKPOINTS_PREFIX}*/{MANIFEST}"))
