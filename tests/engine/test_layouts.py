@@ -55,6 +55,54 @@ def test_a_rewritten_corpus_gives_the_same_answers(amortize, request, monkeypatc
         assert rewritten["active_names"] == clean["active_names"]
 
 
+CHOOSE_ONE = {"a_dense": [[1.0, 1.0, 1.0]], "lower": [1.0], "upper": [1.0]}
+
+
+@pytest.mark.parametrize("writer", ["pandas", "duckdb"])
+@pytest.mark.parametrize("named", ["folder", "files"])
+def test_a_partitioned_folder_keeps_the_columns_in_its_names(amortize, writer, named):
+    parts = [("min", 0.5, "007"), ("max", 2.0, "a b")]
+    frame = pd.DataFrame(
+        {"id": sense, "objective": [4, 5, 7], "sense": sense, "offset": offset, "day": day}
+        | CHOOSE_ONE
+        for sense, offset, day in parts
+    )
+    if writer == "pandas":
+        frame.to_parquet("parts", partition_cols=["sense", "offset", "day"])
+    else:
+        duckdb.sql(
+            """copy frame to 'parts' (format parquet, partition_by (sense, "offset", day))"""
+        )
+    paths = ["parts"] if named == "folder" else sorted(Path("parts").rglob("*.parquet"))
+    amortize("run", *paths, "--keep", "day", "--out", "out")
+    found = solutions()
+    assert (found["id"], found["value"], found["day"]) == (["max", "min"], [9, 4.5], ["a b", "007"])
+
+
+def test_renaming_a_partition_makes_another_corpus(amortize):
+    Path("parts/sense=min").mkdir(parents=True)
+    Path("parts/sense=min/0.jsonl").write_text(json.dumps({"objective": [4, 5, 7]} | CHOOSE_ONE))
+    amortize("run", "parts", "--out", "out")
+    Path("parts/sense=min").rename("parts/sense=max")
+    assert "corpus" in amortize("run", "parts", "--out", "out", "--resume", status=1).stderr
+
+
+def test_a_table_of_constraints_may_give_the_sense_and_offset(amortize):
+    entry = {"class_key": "k", "sense": "min", "offset": 10} | CHOOSE_ONE
+    row = {"class_key": "k", "objective": [4, 5, 7]}
+    Path("classes.jsonl").write_text(json.dumps(entry))
+    rows = row, row | {"sense": "max"}, row | {"offset": 0}
+    Path("c.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    amortize("run", "c.jsonl", "--constraints", "classes.jsonl", "--out", "out")
+    assert solutions()["value"] == [14, 17, 4]
+
+
+@pytest.mark.parametrize("gold", [[0, 0, 1], [False, False, True]])
+def test_gold_as_a_vector_is_not_taken_for_variable_numbers(amortize, gold):
+    Path("c.jsonl").write_text(json.dumps({"objective": [4, 5, 7], "gold": gold} | CHOOSE_ONE))
+    assert "list the numbers of those that are 1" in amortize("run", "c.jsonl", status=1).stderr
+
+
 def halves(rows):
     return pa.FixedSizeListArray.from_arrays(
         pa.array(np.array(rows, np.float16).ravel()), len(rows[0])

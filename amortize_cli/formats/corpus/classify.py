@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-import numpy as np
+import math
+from typing import NamedTuple
 
+import numpy as np
+import pyarrow as pa
+
+from amortize_cli.arrow import presence
 from amortize_cli.errors import InputError
 from amortize_cli.formats.corpus import columns
-from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place
+from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.program.batch import NO_CLASS, Batch, Programs
 from amortize_cli.program.constraints import Constraints
@@ -26,37 +31,65 @@ def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
     }
 
 
+class _Entry(NamedTuple):
+    matrices: dict[str, Ragged]
+    row: int
+    sign: float
+    constant: float
+
+
 class ConstraintTable:
     """The file that --constraints names: one row for each class_key, held in memory."""
 
     def __init__(self, file: CorpusFile) -> None:
         source = file.source
         self.name = source.name
-        self._rows: dict[str, tuple[dict[str, Ragged], int]] = {}
-        wanted = ("class_key", *CONSTRAINT_COLUMNS)
+        self._entries: dict[str | None, _Entry] = {}
+        wanted = ("class_key", "sense", "offset", *CONSTRAINT_COLUMNS)
         for chunk in source.read(0, source.rows, wanted, (), 0) if source.rows else ():
-            row = min(chunk.faults, default=0)
+            row, found = min(chunk.faults, default=0), chunk.columns
             try:
                 if chunk.faults:
                     raise chunk.faults[row]
-                if "class_key" not in chunk.columns:
+                if "class_key" not in found:
                     raise Fault("class_key", "is missing; give each row the key that it serves")
-                matrices = decode_matrices(chunk.columns)
-                codes, texts = columns.categories("class_key", chunk.columns["class_key"])
+                matrices, nulls = decode_matrices(found), pa.nulls(chunk.size)
+                codes, texts = columns.categories("class_key", found["class_key"])
+                sense_codes, senses = columns.categories("sense", found.get("sense", nulls))
+                constants = columns.numbers("offset", found.get("offset", nulls), 0.0)
                 for row, code in enumerate(codes.tolist()):
-                    if (key := texts[code]) is None or key in self._rows:
-                        problem = "is null" if key is None else f"{key!r} is listed twice"
-                        raise Fault("class_key", f"{problem}; give each key one row")
-                    self._rows[key] = matrices, row
+                    sign = sign_of(senses[sense_codes[row]])
+                    self._add(texts[code], _Entry(matrices, row, sign, float(constants[row])))
             except Fault as fault:
                 raise InputError(f"{place(self.name, chunk, row)}: {fault}") from fault
 
+    def _add(self, key: str | None, entry: _Entry) -> None:
+        if key is None or key in self._entries:
+            problem = "is null" if key is None else f"{key!r} is listed twice"
+            raise Fault("class_key", f"{problem}; give each key one row")
+        if not entry.sign:
+            raise Fault("sense", "is not known; use 'max' or 'min'")
+        if not math.isfinite(entry.constant):
+            raise Fault("offset", f"is {entry.constant}; use a finite number or null")
+        self._entries[key] = entry
+
+    def complete(self, rows: Rows) -> None:
+        """Give each row that states no sense or offset that of its class."""
+        entries = [self._entries.get(key, _Entry({}, 0, 1.0, 0.0)) for key in rows.key_texts]
+        for name, values, by_key in (
+            ("sense", rows.signs, [entry.sign for entry in entries]),
+            ("offset", rows.constants, [entry.constant for entry in entries]),
+        ):
+            stated = presence(columns.plain(rows.chunk.columns.get(name, pa.nulls(len(rows)))))
+            if stated is not None:
+                values[~stated] = np.array(by_key)[rows.key_codes[~stated]]
+
     def constraints(self, memo: LayoutMemo, key: str | None, variables: int) -> Constraints:
-        if key is None or key not in self._rows:
+        if (entry := self._entries.get(key)) is None:
             raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
         try:
             layout = key, variables
-            return memo.find(layout) or memo.add(layout, variables, _arrays(*self._rows[key]))
+            return memo.find(layout) or memo.add(layout, variables, _arrays(*entry[:2]))
         except Fault as fault:
             raise Fault(fault.column, f"for {key!r} in {self.name}: {fault.problem}") from fault
 
@@ -67,6 +100,8 @@ class Classifier:
 
     def batch(self, rows: Rows, skipped: np.ndarray | None = None) -> Batch:
         """Sort the rows by class, leaving out the `skipped` ones. Bad rows join `rows.faults`."""
+        if self._table is not None:
+            self._table.complete(rows)
         values, offsets, _ = rows.objective
         variables = offsets[1:] - offsets[:-1]
         labels = variables if self._table is None else variables * len(rows) + rows.key_codes
@@ -103,6 +138,9 @@ class Classifier:
     def _new(self, rows: Rows, row: int, key: bytes) -> Constraints:
         arrays, offsets = _arrays(rows.matrices, row), rows.objective.offsets
         variables = offsets.item(row + 1) - offsets.item(row)
+        if self._table is None and not arrays:
+            remedy = "give a_indptr, a_indices and a_data, or a_dense ([] for no constraints)"
+            raise Fault("a_indptr", f"is missing; {remedy}, or pass --constraints FILE")
         if self._table is None:
             return self._memo.add(key, variables, arrays)
         if arrays:

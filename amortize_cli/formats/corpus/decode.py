@@ -82,6 +82,11 @@ def place(file: str, chunk: Chunk, row: int) -> str:
     return f"{file}, {where} (id {name[:200]})"
 
 
+def sign_of(sense: str | None) -> float:
+    """Return 1 to maximise, -1 to minimise, and 0 for any other word."""
+    return SIGNS.get((sense or "").strip().lower(), 0.0)
+
+
 def decode_matrices(found: dict[str, pa.Array]) -> dict[str, Ragged]:
     matrices: dict[str, Ragged] = {}
     for name in ("a_indptr", "a_indices"):
@@ -112,7 +117,7 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
     values = objective.values if objective.values.dtype.kind == "f" else objective.values * 1.0
     values.flags.writeable = False
     sense_codes, senses = columns.categories("sense", column("sense"))
-    signs = np.array([SIGNS.get((sense or "").strip().lower(), 0.0) for sense in senses])
+    signs = np.array([sign_of(sense) for sense in senses])
     numbering = from_numpy(np.arange(first_row, first_row + size))
     rows = Rows(
         file,
@@ -175,4 +180,9 @@ def _variable_lists(rows: Rows, name: str, array: pa.Array, variables: np.ndarra
         row = int(owners[at])
         problem = f"holds {values[at]}; use variable numbers from 0 to {variables[row] - 1}"
         rows.faults.setdefault(row, Fault(name, problem))
+    # Read as variable numbers, a 0-1 vector would give a wrong F1.
+    for row in np.flatnonzero((np.diff(lists.offsets) == variables) & (variables > 2)).tolist():
+        if values[lists.offsets[row] : lists.offsets[row + 1]].max() <= 1:
+            problem = "has a 0 or 1 for each variable; list the numbers of those that are 1"
+            rows.faults.setdefault(row, Fault(name, problem))
     return lists._replace(values=values)

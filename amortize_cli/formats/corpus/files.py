@@ -18,10 +18,12 @@ from amortize_cli.files import content_hash
 from amortize_cli.formats.corpus.decode import COLUMNS, Rows, decode
 from amortize_cli.formats.corpus.jsonl import JsonLinesSource
 from amortize_cli.formats.corpus.parquet import ParquetSource
+from amortize_cli.formats.corpus.partitions import PartitionedSource, partition_values
 from amortize_cli.formats.corpus.source import Source, match_names
 from amortize_cli.program.layouts import CONSTRAINT_COLUMNS
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
 # In a folder, a .json file is more likely a note about the parts than one of them.
 PART_SUFFIXES = (".parquet", ".parq", ".pq", ".jsonl", ".ndjson")
 log = logging.getLogger(__name__)
@@ -73,7 +75,7 @@ def open_corpus(
         else:
             _check_columns(source, ["objective", "class_key", *required], has_matrices=False)
         if source.rows:
-            files.append(CorpusFile(source, rows, content_hash(path)))
+            files.append(CorpusFile(source, rows, _identity(path)))
             rows += source.rows
     if not files:
         raise InputError(f"{', '.join(map(str, paths))}: empty; a corpus needs at least one row")
@@ -84,6 +86,16 @@ def open_corpus(
     return Corpus(files, table)
 
 
+def input_files(paths: Sequence[Path]) -> Iterator[Path]:
+    """Yield the files that a corpus of these `paths` reads."""
+    for path in paths:
+        yield from filter(_is_part, _walk(path, frozenset())) if path.is_dir() else [path]
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix.lower() in PART_SUFFIXES
+
+
 def _open(path: Path) -> Source:
     if not path.is_file():
         problem = (
@@ -92,7 +104,19 @@ def _open(path: Path) -> Source:
         raise InputError(f"{path}: {problem}")
     if not path.stat().st_size:
         raise InputError(f"{path}: the file is empty; write it again")
-    return JsonLinesSource(path) if path.suffix.lower() in JSON_SUFFIXES else ParquetSource(path)
+    if Path(path.stem).suffix.lower() in JSON_SUFFIXES and path.suffix.lower() in PACKED_SUFFIXES:
+        raise InputError(f"{path}: compressed JSON Lines is not read; unpack it")
+    source = JsonLinesSource(path) if path.suffix.lower() in JSON_SUFFIXES else ParquetSource(path)
+    return PartitionedSource(source, values) if (values := partition_values(path)) else source
+
+
+def _identity(path: Path) -> str:
+    """Hash a file, and whatever its folders add to its programs."""
+    values, digest = partition_values(path), content_hash(path)
+    added = {
+        name: values[key] for name, key in match_names(values, (*COLUMNS, "class_key")).items()
+    }
+    return xxhash.xxh3_128_hexdigest(ascii((digest, added)).encode()) if added else digest
 
 
 def _check_columns(source: Source, required: list[str], has_matrices: bool) -> None:
@@ -115,8 +139,8 @@ def _expand(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = list(_walk(path, frozenset()))
-    parts = [file for file in files if file.suffix.lower() in PART_SUFFIXES]
-    others = [file for file in files if file.suffix.lower() not in PART_SUFFIXES]
+    parts = [file for file in files if _is_part(file)]
+    others = [file for file in files if not _is_part(file)]
     if not parts:
         raise InputError(f"{path}: the folder holds no .parquet or .jsonl files")
     if others:
