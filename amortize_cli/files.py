@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
 
-from amortize_cli.errors import AmortizeError
+from amortize_cli.errors import AmortizeError, SettingsError
 
 DRAFT_SUFFIX = ".tmp"
 
@@ -50,13 +50,24 @@ def folder_handle(folder: Path) -> Iterator[int]:
         os.close(handle)
 
 
-def prepare_output(path: Path, force: bool) -> None:
-    """Refuse to overwrite `path` without --force, and create its folder."""
+def check_output(path: Path, force: bool, inputs: Iterable[Path] = ()) -> None:
+    """Make sure that writing `path` loses nothing. Not even --force replaces an input."""
     if path.is_dir():
         raise AmortizeError(f"{path} is a folder: name a file to write")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise SettingsError(f"{path} is an input of this command: name another file to write")
     if path.exists() and not force:
         raise AmortizeError(f"{path} already exists: pass --force to replace it")
+    if not (existing := next(each for each in path.absolute().parents if each.exists())).is_dir():
+        raise AmortizeError(f"{existing} is a file: name a place in a folder")
+
+
+@contextmanager
+def published_output(path: Path) -> Iterator[Path]:
+    """As `published`, for a file that the user named, whose folder may not exist yet."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    with published(path) as draft:
+        yield draft
 
 
 def content_hash(path: Path) -> str:

@@ -70,10 +70,13 @@ def command(repeats: int, baseline: bool, **values: Any) -> None:
     settings = _settings(
         {field.name: values.pop(field.name) for field in fields(Settings)}, baseline
     )
-    delivery = [values.pop(name) for name in ("format", "output", "force")]
+    format, path, force = (values.pop(name) for name in ("format", "output", "force"))
     shared = options.run_options(scheme="auto", **values)
-    output = Output.checked(*delivery)
     from amortize_cli.engine.compare import compare
+    from amortize_cli.formats.corpus.files import input_files
+
+    tables = [*shared.corpus, shared.constraints] if shared.constraints else shared.corpus
+    output = Output.checked(format, path, force, input_files(tables))
 
     def say(text: str) -> None:
         if not shared.quiet:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -13,12 +13,13 @@ import click
 from amortize_cli.cli.import_ import (
     INPUT_FILE,
     OUTPUT_FILE,
-    check_output,
     force_option,
+    label_files,
     scores_options,
 )
 from amortize_cli.errors import SettingsError
-from amortize_cli.files import published
+from amortize_cli.files import check_output, published_output
+from amortize_cli.run_layout import REPORT, SOLUTIONS
 
 if TYPE_CHECKING:
     from amortize_cli.formats.srl.scores import ScoresTable
@@ -39,9 +40,14 @@ def _open_scores(
 
 
 @contextmanager
-def _text_output(path: Path, force: bool, run: Path, scores: Path) -> Iterator[TextIO]:
-    check_output(path, force, scores, run / "solutions.parquet", run / "report.json")
-    with published(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+def _text_output(
+    path: Path | None, force: bool, run: Path, scores: Path, labels: str | None
+) -> Iterator[TextIO | None]:
+    if path is None:
+        yield None
+        return
+    check_output(path, force, [scores, run / SOLUTIONS, run / REPORT, *label_files(labels)])
+    with published_output(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         yield file
 
 
@@ -93,9 +99,10 @@ def conll(
     if gold is not None and gold.resolve() == output.resolve():
         raise SettingsError("-o and --gold name one file: name two")
     with (
-        _text_output(output, force, run, scores) as predicted,
-        nullcontext() if gold is None else _text_output(gold, force, run, scores) as reference,
+        _text_output(output, force, run, scores, reading["labels"]) as predicted,
+        _text_output(gold, force, run, scores, reading["labels"]) as reference,
     ):
+        assert predicted is not None
         table = _open_scores(run, scores, **reading)
         stem = table.labels.stem if spelling is None else spelling.removesuffix("0")
         write_props(read_answers(run, table), predicted, reference, stem)
@@ -121,9 +128,8 @@ def spans(run: Path, scores: Path, output: Path | None, force: bool, **reading: 
     from amortize_cli.formats.srl.answers import read_answers
     from amortize_cli.formats.srl.spans import write_spans
 
-    target = nullcontext(sys.stdout) if output is None else _text_output(output, force, run, scores)
-    with target as file:
+    with _text_output(output, force, run, scores, reading["labels"]) as file:
         table = _open_scores(run, scores, **reading)
-        write_spans(read_answers(run, table), file, table.inclusive_ends)
+        write_spans(read_answers(run, table), file or sys.stdout, table.inclusive_ends)
     if output is not None:
         click.echo(f"Wrote {table.rows:,} predicates to {output}")

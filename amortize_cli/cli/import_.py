@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from amortize_cli.errors import SettingsError
-from amortize_cli.files import prepare_output
+from amortize_cli.files import check_output
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = click.Path(path_type=Path)
@@ -40,17 +40,14 @@ def scores_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return labels(null_label(inclusive_ends(function)))
 
 
-def check_output(output: Path, force: bool, *inputs: Path) -> None:
-    """Make sure that writing `output` loses nothing. Not even --force replaces an input."""
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise SettingsError(f"{output} is an input of this command: name another file to write")
-    prepare_output(output, force)
+def label_files(labels: str | None) -> list[Path]:
+    return [Path(labels)] if labels and "," not in labels else []
 
 
 def _check_corpus(output: Path, force: bool, *inputs: Path) -> None:
     if output.suffix.lower() in (".jsonl", ".ndjson", ".json", ".csv"):
         raise SettingsError(f"the corpus is written as Parquet: name it {output.stem}.parquet")
-    check_output(output, force, *inputs)
+    check_output(output, force, inputs)
 
 
 def _announce(count: int, output: Path) -> None:
@@ -114,7 +111,7 @@ def srl(
     from amortize_cli.formats.srl.labels import parse_labels
     from amortize_cli.formats.srl.scores import ScoresTable
 
-    _check_corpus(output, force, scores)
+    _check_corpus(output, force, scores, *label_files(labels))
     names = None if labels is None else parse_labels(labels)
     table = ScoresTable(scores, names, null_label, inclusive_ends)
     _announce(import_srl(table, output, softmax, FAMILIES - set(without)), output)
@@ -177,7 +174,7 @@ def model(
     else:
         if len(files) > 1:
             raise SettingsError("--objectives goes with one model: import each model on its own")
-        _check_corpus(output, force, *files, objectives)
+        _check_corpus(output, force, *files, objectives, Path(table_options["columns"] or ""))
         count = import_objectives(
             files[0], objectives, output, TableOptions(**table_options), sense
         )

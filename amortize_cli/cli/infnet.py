@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from amortize_cli.errors import require_extra
-from amortize_cli.files import prepare_output, published
+from amortize_cli.files import check_output, published_output
 from amortize_cli.infnet.settings import INFERENCES, LAYOUTS, METHODS, read_settings
 
 if TYPE_CHECKING:
@@ -166,14 +166,16 @@ def predict(
       amortize infnet predict tagger tweets.txt -o tweets.conll
     """
     model = _load(model_dir, device, overrides)
+    from amortize_cli.infnet.storage import DESCRIPTION, WEIGHTS
+
     inference = model.chosen(inference)
     if output:
-        prepare_output(output, force)
+        check_output(output, force, [*files, model_dir / DESCRIPTION, model_dir / WEIGHTS])
     examples = model.read_unlabelled(files, layout)
     lines = model.rendered(examples, model.predict(examples, inference))
     content = "".join(f"{line}\n" for line in lines).encode()
     if output:
-        with published(output) as draft:
+        with published_output(output) as draft:
             draft.write_bytes(content)
     else:
         click.echo(content, nl=False)

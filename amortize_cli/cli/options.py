@@ -5,6 +5,7 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Callable
 from dataclasses import fields
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,8 @@ def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> N
         if len(values) != 1 and not option.multiple:
             raise SettingsError(f"{path}: {key} takes one value here, not a list")
         # As text, a value is read exactly as the flag's would be: 1.5 is no whole number.
-        texts = [str(item) for item in values]
+        spell = expanduser if option.type is PATH else str
+        texts = [spell(str(item)) for item in values]
         try:
             spelled = option.type_cast_value(ctx, texts if option.multiple else texts[0])
         except click.BadParameter as error:

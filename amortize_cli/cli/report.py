@@ -8,8 +8,8 @@ from amortize_cli.cli import options
 from amortize_cli.errors import InputError
 from amortize_cli.reports.output import FORMATS, Output
 from amortize_cli.reports.results import tabulate
-from amortize_cli.reports.runs import find_runs
-from amortize_cli.run_layout import RUNS_FOLDER
+from amortize_cli.reports.runs import COMPARISON, find_runs
+from amortize_cli.run_layout import REPORT, RUNS_FOLDER, SOLUTIONS
 
 output_options = options.together(
     click.option(
@@ -45,4 +45,6 @@ def command(
         remedy = "make a run with `amortize run CORPUS`, or name its folder"
         raise InputError(f"nothing to report, as there is no {RUNS_FOLDER}/ here: {remedy}")
     runs = find_runs(folders or [RUNS_FOLDER])
-    Output.checked(format, output, force).send(tabulate(runs))
+    inputs = [run.folder / name for run in runs for name in (REPORT, SOLUTIONS)]
+    inputs += [run.comparison / COMPARISON for run in runs if run.comparison]
+    Output.checked(format, output, force, inputs).send(tabulate(runs))

@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from amortize_cli.errors import InputError, first_line
-from amortize_cli.files import prepare_output, published
+from amortize_cli.files import check_output, published_output
+from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.widths import respell, undo_widening
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
@@ -84,7 +85,7 @@ def write_rows(path: Path, rows: Iterable[CorpusRow], schema: pa.Schema) -> int:
     """Stream `rows` into a Parquet file, and count them. `path` changes only on success."""
     count = 0
     with (
-        published(path) as draft,
+        published_output(path) as draft,
         pq.ParquetWriter(
             draft,
             schema,
@@ -142,9 +143,14 @@ def _column(rows: list[CorpusRow], field: pa.Field) -> pa.Array:
 
 
 def objective_fault(objective: np.ndarray, sense: str) -> int | None:
-    """Return the first variable whose coefficient is NaN or infinitely good, if there is one."""
-    usable = objective < np.inf if sense == "max" else objective > -np.inf
+    """Return the first variable whose coefficient is NaN or beyond the limit, if there is one."""
+    usable = (objective if sense == "max" else -objective) <= np.float64(MAX_OBJECTIVE_COEFFICIENT)
     return None if usable.all() else int(np.argmin(usable))
+
+
+def objective_remedy(sense: str) -> str:
+    forbid = "-inf" if sense == "max" else "inf"
+    return f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g} in size, or {forbid} to forbid it"
 
 
 def write_corpus(
@@ -215,7 +221,7 @@ def write_corpus(
         CorpusRow(vector, matrix, sense=sense, **{name: c[row] for name, c in columns.items()})
         for row, (vector, matrix) in enumerate(zip(vectors, matrices, strict=True))
     )
-    prepare_output(Path(path), force)
+    check_output(Path(path), force)
     return write_rows(Path(path), rows, schema)
 
 
@@ -241,8 +247,8 @@ def _objective_vectors(objectives: Any, sense: str) -> list[np.ndarray]:
             raise InputError(f"objective {row} is not a vector of numbers: pass one a program")
         if (variable := objective_fault(vector, sense)) is not None:
             raise InputError(
-                f"objective {row} is {vector[variable]} for variable {variable}: use a finite "
-                f"number, or {'-inf' if sense == 'max' else 'inf'} to forbid the variable"
+                f"objective {row} is {vector[variable]} for variable {variable}: "
+                + objective_remedy(sense)
             )
     return vectors
 

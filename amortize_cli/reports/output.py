@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from amortize_cli.errors import require_extra
-from amortize_cli.files import prepare_output, published
+from amortize_cli.files import check_output, published_output
 from amortize_cli.reports import markup, records, terminal
 from amortize_cli.reports.results import Section
 
@@ -32,13 +32,15 @@ class Output:
     path: Path | None
 
     @classmethod
-    def checked(cls, format: str | None, path: Path | None, force: bool) -> Output:
+    def checked(
+        cls, format: str | None, path: Path | None, force: bool, inputs: Iterable[Path]
+    ) -> Output:
         """Fail now, not after the work, if the report could not be delivered."""
         format = format or SUFFIXES.get(path.suffix.lower() if path else "", "table")
         if format == "html":
             require_extra("plot", "matplotlib")
         if path is not None:
-            prepare_output(path, force)
+            check_output(path, force, inputs)
         return cls(format, path)
 
     def send(self, sections: Sequence[Section]) -> None:
@@ -47,7 +49,7 @@ class Output:
             sys.stdout.write(text)
             sys.stdout.flush()
         else:
-            with published(self.path) as draft:
+            with published_output(self.path) as draft:
                 draft.write_text(text, encoding="utf-8")
             print(f"Wrote {self.path}", file=sys.stderr)
 
