@@ -255,6 +255,7 @@ def test_files_as_people_save_them(imported, suffix, text):
         ("m.mps", MPS.replace("ENDATA", "BOUNDS\n UP b w 1\nENDATA"), "no declared column"),
         ("m.mps", MPS.replace("ENDATA", "BOUNDS\n UP b z 3\nENDATA"), "z is integer from 0 to 3"),
         ("m.mps", MPS.replace("ENDATA", "SOS\n S1 SOS s 1\nENDATA"), "SOS is not linear"),
+        ("m.mps", MPS + "QMATRIX\n x x 2\nENDATA\n", "QMATRIX comes after ENDATA"),
         ("m.mps", MPS.replace("ENDATA", "EXTRA\nENDATA"), "not an MPS section"),
         ("m.mps.gz", MPS, "gzip"),
         ("m.txt", MPS, "end the name in .mps or .lp"),

@@ -59,6 +59,11 @@ def test_answers_match_enumeration(amortize, attempt):
         "Prices of x, y and z,,,,\n\nday, x , y , z ,\nmon, 1234.5, -2, 0.25,\ntue, +1, 2, 3,\n",
         ",x,y,z\nmon,1234.5,-2,0.25\n,x,y,z\ntue,1,2,3\n",
         "day,x,y,z,remarks\nmon,1234.5,-2,0.25,\ntue,1,2,3,late\nTotal,1235.5,0,3.25,\n",
+        '"Prices" of May\nday,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n',
+        "day,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\nTotal:,1236,0,3\n",
+        "day,x,y,z\nAll,1235.5,0,3.25\nmon,1234.5,-2,0.25\ntue,1,2,3\n",
+        "day,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n,1235.5,0,3.25\n",
+        "day,x,y,z\nmon,1234.5,-2,0.25\nSubtotal,1234.5,-2,0.25\ntue,1,2,3\nSubtotal,1,2,3\n",
         ",day,x,y,z\n,mon,1234.5,-2,0.25\n,tue,1,2,3\n",
     ],
 )
@@ -76,6 +81,18 @@ def test_an_ambiguous_number_needs_its_decimal_mark(attempt, cell, mark, value):
     table = csv_file(f"x;y;z\n{cell};2;3\n")
     assert f"line 2: {cell} may be" in attempt(table, status=1)
     assert attempt(table, "--decimal", mark)["objective"] == [[value, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "region,x,y,z\nall,1,2,3\nall,1,2,3\nall,2,4,6\n",
+        "region,x,y,z\nnorth,1,2,3\nall,1.01,2,3\ntotal,7,8,9\n",
+        "x,y,z\n1,2,3\n1,2,3\n2,4,6\n",
+    ],
+)
+def test_a_row_that_only_resembles_a_total_is_kept(attempt, text):
+    assert len(attempt(csv_file(text))["objective"]) == 3
 
 
 def test_a_missing_variable_needs_a_rule(attempt):
@@ -105,6 +122,10 @@ def test_a_column_of_numbers_is_an_id_only_when_named(attempt):
         ("x,y,z\n1,#N/A,3\n", "line 2: y is '#N/A'"),
         ("x,y,z\n1,nan,3\n", "line 2: y is empty or NaN"),
         ("x,y,z\n1,inf,3\n", "line 2: y is inf"),
+        ("x,y,z\n1,1e200,3\n", "line 2: y is 1e+200"),
+        ('x,y,z,note\n1,2,3,\n1,2,3,"a guess\n4,5,6,\n', "line 3: not CSV"),
+        ("sense,x,y,z\nmin,1,2,3\n", "pass --sense"),
+        ("variable,mon,tue\nx,1,2\ny,3,4\nz,5,6\n", "transpose it"),
         ("x;y;z\n1,5;2.5;3\n", "line 2: y is '2.5'"),
     ],
 )
@@ -132,6 +153,30 @@ def test_unnamed_columns_are_not_guessed_when_an_lp_file_reorders_them(attempt):
 
 
 @pytest.mark.parametrize(
+    ("opening", "names", "is_plain"),
+    [
+        ("*SENSE:Maximize\n", ["x_0", "x_1", "x_2"], True),
+        ("*SENSE:Maximize\n", ["axe", "stove", "tent"], False),
+        ("", ["x_1", "x_10", "x_2"], False),
+        ("", ["tent", "stove", "axe"], True),
+    ],
+)
+def test_unnamed_columns_are_not_guessed_when_a_writer_sorted_them(
+    amortize, opening, names, is_plain
+):
+    columns = "".join(f" {name} cost 1\n" for name in names)
+    bounds = "".join(f" BV set {name}\n" for name in names)
+    Path("m.mps").write_text(f"{opening}ROWS\n N cost\nCOLUMNS\n{columns}BOUNDS\n{bounds}ENDATA\n")
+    np.save("table.npy", [1, 2, 3])
+    arguments = "import", "model", "m.mps", "--objectives", "table.npy", "-o", "c.parquet"
+    if not is_plain:
+        assert "--columns model" in amortize(*arguments, status=1).stderr
+        arguments += "--columns", "model"
+    amortize(*arguments)
+    assert pq.read_table("c.parquet")["names"].to_pylist() == [names]
+
+
+@pytest.mark.parametrize(
     ("matrix", "message"),
     [
         (np.ones((3, 2)), "2 columns for 3 variables"),
@@ -155,6 +200,21 @@ def test_parquet_by_name_or_as_lists(attempt):
         assert (corpus["id"], corpus["objective"]) == ([7, 8], VALUES)
 
 
+@pytest.mark.parametrize("index", [["mon", "tue"], [7, 3], range(2020, 2022)])
+@pytest.mark.parametrize("name", [None, "day"])
+def test_a_data_frame_s_index_gives_the_ids(attempt, index, name):
+    for frame in (pd.DataFrame(VALUES, columns=list("xyz")), pd.DataFrame({"Objective": VALUES})):
+        frame.set_axis(pd.Index(index, name=name)).to_parquet("table.parquet")
+        corpus = attempt("table.parquet")
+        assert (corpus["id"], corpus["objective"]) == (list(index), VALUES)
+
+
+def test_lists_follow_the_names_beside_them(attempt):
+    table = {"objective": [row[::-1] for row in VALUES], "names": [list("zyx")] * 2}
+    pq.write_table(pa.table(table), "table.parquet")
+    assert attempt("table.parquet")["objective"] == VALUES
+
+
 def test_parquet_decimals_are_rounded_correctly(attempt):
     pq.write_table(pa.table({"x": [Decimal("3.07")], "y": [1], "z": [2]}), "table.parquet")
     assert attempt("table.parquet")["objective"] == [[3.07, 1, 2]]
@@ -165,6 +225,8 @@ def test_parquet_decimals_are_rounded_correctly(attempt):
     [
         ({"x": [1, None], "y": [1, 2], "z": [1, 2]}, "row 1: x is empty"),
         ({"x": [1], "y": ["two"], "z": [3]}, "y holds string"),
+        ({"objective": VALUES, "names": [list("xyz"), list("zyx")]}, "row 1: `names` differs"),
+        ({"objective": VALUES, "offset": [1, 2]}, "'offset' is not a variable"),
         ({"objective": [[1, 2, 3], [1, 2]]}, "row 1: 2 coefficients"),
     ],
 )

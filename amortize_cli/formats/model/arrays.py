@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from amortize_cli.errors import InputError, first_line
+from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.formats.model.columns import TableOptions, match_columns, unnamed_header
 from amortize_cli.formats.model.reader import Model
 
@@ -21,7 +23,7 @@ _BATCH_NUMBERS = 4_000_000
 class NpyObjectives:
     """Yields each row's place, no id, and its numbers in `layout` order."""
 
-    whole_ids = False
+    id_type = None
 
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
         self.path = path
@@ -53,46 +55,80 @@ class ParquetObjectives:
         first = next(self._batches(1), None)
         if first is None:
             raise InputError(f"{path} has no objectives: write one a row")
-        header, types = first.schema.names, first.schema.types
-        self.lists = "objective" in header and hasattr(first["objective"].type, "value_field")
-        self.list_width = 0
-        if self.lists:
-            self.list_width = len(first["objective"][0].as_py() or ())
-            ids = [name for name in header if name == (options.id_column or "id")]
-            types = [first[name].type for name in ids]
-            types += [first["objective"].type.value_type] * self.list_width
-            header = [*ids, *unnamed_header(self.list_width, model, options, path)]
+        if len(set(first.schema.names)) < first.num_columns:
+            twice = Counter(first.schema.names).most_common(1)[0][0]
+            raise InputError(f"{path} has two columns {twice}: keep one")
+        frame_index = ((first.schema.pandas_metadata or {}).get("index_columns") or [None])[0]
+        nested = [field.name for field in first.schema if hasattr(field.type, "value_field")]
+        self.lists = match_names(nested, ["objective", "names"])
+        # Other lists, such as a model's features, are neither coefficients nor ids.
+        fields = [field for field in first.schema if not pa.types.is_nested(field.type)]
+        header, types = [field.name for field in fields], [field.type for field in fields]
+        self.variables: list[str] = []
+        if "objective" in self.lists:
+            self.variables = self._listed_variables(first, model, options)
+            header += self.variables
+            types += [first[self.lists["objective"]].type.value_type] * len(self.variables)
         text_columns = {column for column, kind in enumerate(types) if not _is_numeric(kind)}
-        self.layout = match_columns(header, text_columns, model, options, path)
+        self.layout = match_columns(header, text_columns, model, options, path, frame_index)
         self.header = header
         for column in self.layout.columns:
             if not _is_numeric(types[column]):
                 raise InputError(f"{path}: {header[column]} holds {types[column]}: store numbers")
+            if self.variables and column < len(fields):
+                raise InputError(f"{path} has both `objective` and {header[column]}: keep one")
         self.narrow = all(types[column] == pa.float32() for column in self.layout.columns)
-        id_column = self.layout.id_column
-        self.whole_ids = id_column is not None and pa.types.is_signed_integer(types[id_column])
+        # pandas stores an index of evenly spaced numbers as its start and step alone.
+        self.id_range = frame_index if isinstance(frame_index, dict) else None
+        self.id_type = pa.int64() if self.id_range else None
+        if (id_column := self.layout.id_column) is not None:
+            is_whole = pa.types.is_signed_integer(types[id_column])
+            self.id_type = pa.int64() if is_whole else pa.string()
 
     def __iter__(self) -> Iterator[tuple[str, Any, np.ndarray]]:
         row, id_column = 0, self.layout.id_column
         for batch in self._batches(self.batch_rows):
-            ids = [None] * len(batch)
+            ids: list[Any] = [None] * len(batch)
             if id_column is not None:
                 ids = batch[self.header[id_column]].to_pylist()
+            elif self.id_range:
+                start, step = self.id_range["start"], self.id_range["step"]
+                ids = [start + step * (row + k) for k in range(len(batch))]
             for row_id, numbers in zip(ids, self._matrix(batch, row), strict=True):
                 yield f"{self.path}, row {row}", row_id, numbers
                 row += 1
 
+    def _listed_variables(
+        self, first: pa.RecordBatch, model: Model, options: TableOptions
+    ) -> list[str]:
+        width = len(first[self.lists["objective"]][0].as_py() or ())
+        if "names" not in self.lists:
+            return unnamed_header(width, model, options, self.path)
+        names = [str(name) for name in first[self.lists["names"]][0].as_py() or ()]
+        if options.columns is not None or len(names) != width:
+            raise InputError(
+                f"{self.path}, row 0: `names` must name each coefficient, in place of --columns"
+            )
+        return names
+
     def _matrix(self, batch: pa.RecordBatch, first_row: int) -> np.ndarray:
-        if not self.lists:
-            return np.column_stack([_floats(batch.column(c)) for c in self.layout.columns])
-        lengths = pc.list_value_length(batch["objective"]).fill_null(0).to_numpy()
-        if (odd := np.flatnonzero(lengths != self.list_width)).size:
+        if not self.variables:
+            return np.column_stack([_floats(batch[self.header[c]]) for c in self.layout.columns])
+        objectives, width = batch[self.lists["objective"]], len(self.variables)
+        lengths = pc.list_value_length(objectives).fill_null(0).to_numpy()
+        if (odd := np.flatnonzero(lengths != width)).size:
             raise InputError(
                 f"{self.path}, row {first_row + odd[0]}: {lengths[odd[0]]} coefficients where "
-                f"other rows have {self.list_width}: give one for each variable"
+                f"other rows have {width}: give one for each variable"
             )
-        matrix = _floats(batch["objective"].flatten()).reshape(len(batch), -1)
-        return matrix[:, np.array(self.layout.columns) - (len(self.header) - self.list_width)]
+        for row, names in enumerate(batch[self.lists["names"]] if "names" in self.lists else ()):
+            if list(map(str, names.as_py() or ())) != self.variables:
+                raise InputError(
+                    f"{self.path}, row {first_row + row}: `names` differs from the first row's: "
+                    "list the variables in one order"
+                )
+        matrix = _floats(objectives.flatten()).reshape(len(batch), -1)
+        return matrix[:, np.array(self.layout.columns) - (len(self.header) - width)]
 
     def _batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         try:

@@ -15,8 +15,8 @@ import numpy as np
 from amortize_cli.errors import InputError
 from amortize_cli.formats.model.reader import Model
 
-_PANDAS_INDEX = "__index_level_0__"
-_ID_NAMES = ("id", "", _PANDAS_INDEX, "unnamed: 0")
+_DIGITS = re.compile(r"\d+")
+_ID_NAMES = ("id", "", "__index_level_0__", "unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ def match_columns(
     model: Model,
     options: TableOptions,
     path: Path,
+    frame_index: str | None = None,
 ) -> Layout:
     """Account for every column and every variable, or say which one is left over.
 
@@ -71,13 +72,19 @@ def match_columns(
     spare = [
         column
         for column, heading in enumerate(headings)
-        if found[column] is None and (heading in _ID_NAMES or column in text_columns)
+        if found[column] is None
+        and (heading in _ID_NAMES or column in text_columns or header[column] == frame_index)
     ]
+    if any(headings[column] == "sense" for column in spare):
+        raise InputError(
+            f"{path} has a column `sense`, but one sense holds for all rows: "
+            "remove it, and pass --sense if the model's is not the one"
+        )
     if options.id_column is None:
         leading = list(itertools.takewhile(spare.__contains__, range(len(header))))
         choices = [column for column in spare if headings[column] == "id"]
         choices += [column for column in leading if headings[column]] + leading
-        choices += [column for column in spare if headings[column] == _PANDAS_INDEX]
+        choices += [column for column in spare if header[column] == frame_index]
         id_column = choices[0] if choices else None
     elif options.id_column.strip().casefold() in headings:
         id_column = headings.index(options.id_column.strip().casefold())
@@ -116,9 +123,9 @@ def unnamed_header(width: int, model: Model, options: TableOptions, path: Path) 
         except UnicodeDecodeError as error:
             raise InputError(f"{options.columns} is not UTF-8 text: save it as UTF-8") from error
         header = [line for line in lines if line.strip()]
-    elif options.columns is None and model.file_format == "lp" and not _is_counted(header):
+    elif options.columns is None and not _has_plain_order(model):
         raise InputError(
-            f"{path} does not name its columns, and {model.path} mentions its variables in the "
+            f"{path} does not name its columns, and {model.path} has its variables in the "
             f"order {', '.join(header[:6])}{', ...' if len(header) > 6 else ''}: pass `--columns "
             "model` if that is their order, or `--columns FILE` with one name a line"
         )
@@ -130,7 +137,13 @@ def unnamed_header(width: int, model: Model, options: TableOptions, path: Path) 
     return header
 
 
-def _is_counted(names: list[str]) -> bool:
-    """Whether the names run as x1, x2, ..., x10 do, so that a matrix can mean no other order."""
-    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in names]
-    return padded == sorted(padded)
+def _has_plain_order(model: Model) -> bool:
+    """Whether the file lists the variables in the only order that a matrix is likely to mean."""
+    names = model.names
+    padded = [_DIGITS.sub(lambda digits: digits[0].zfill(20), name) for name in names]
+    is_counted = padded == sorted(padded)  # as x1, x2, ..., x10 are
+    if model.from_pulp:
+        stems = {_DIGITS.sub("", name) for name in names}
+        return is_counted and (len(stems) == 1 or all(len(name) == 1 for name in names))
+    # An LP file has no list of variables, and x1, x10, x2 were sorted by whatever wrote them.
+    return is_counted or (model.file_format == "mps" and names != sorted(names))

@@ -9,8 +9,14 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
-from amortize_cli.errors import InputError
-from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, objective_fault, write_rows
+from amortize_cli.errors import InputError, SettingsError
+from amortize_cli.formats.corpus_writer import (
+    CorpusRow,
+    corpus_schema,
+    objective_fault,
+    objective_remedy,
+    write_rows,
+)
 from amortize_cli.formats.model.arrays import NpyObjectives, ParquetObjectives
 from amortize_cli.formats.model.columns import TableOptions
 from amortize_cli.formats.model.reader import Model, read_model
@@ -43,13 +49,10 @@ def import_objectives(
     """Write the model in `file` once for each row of `objectives`, and return their number."""
     model = read_model(file)
     table = _open_table(objectives, model, options)
-    id_type = None
-    if table.layout.id_column is not None:
-        id_type = pa.int64() if table.whole_ids else pa.string()
     # The model's own coefficients, where they are kept, need the full width.
     narrow = table.narrow and options.missing != "model"
     schema = corpus_schema(
-        *_COLUMNS, id_type=id_type, objective_dtype=np.float32 if narrow else np.float64
+        *_COLUMNS, id_type=table.id_type, objective_dtype=np.float32 if narrow else np.float64
     )
     return write_rows(path, _programs(model, table, sense or model.sense), schema)
 
@@ -64,6 +67,8 @@ def _open_table(path: Path, model: Model, options: TableOptions) -> _Table:
         raise InputError(
             f"{path}: {suffix} is not read: save the objectives as CSV, .npy or Parquet"
         )
+    if options.columns is not None:
+        raise SettingsError(f"--columns is for a matrix without names: {path} needs a header")
     return CsvObjectives(path, model, options)
 
 
@@ -76,10 +81,8 @@ def _programs(model: Model, table: _Table, sense: str) -> Iterator[CorpusRow]:
         objective[variables] = numbers
         if (variable := objective_fault(objective, sense)) is not None:
             value = "empty or NaN" if np.isnan(objective[variable]) else objective[variable]
-            raise InputError(
-                f"{place}: {model.names[variable]} is {value}: use a finite number, or "
-                f"{'-inf' if sense == 'max' else 'inf'} to forbid the variable"
-            )
+            name, remedy = model.names[variable], objective_remedy(sense)
+            raise InputError(f"{place}: {name} is {value}: {remedy}")
         yield CorpusRow(
             objective, model.constraints, row_id, sense=sense, offset=model.offset, names=names
         )

@@ -78,6 +78,13 @@ def _number(text: str) -> str:
     return text.upper().replace("D", "E")
 
 
+def _check_is_remark(line: str) -> None:
+    """Published files have remarks after ENDATA, and some solvers put quadratic terms there."""
+    keyword = line.split(" ")[0].strip()
+    if keyword in (_SECTIONS | _NOT_LINEAR) - {"ENDATA"}:
+        raise _BadLine(f"{keyword} comes after ENDATA: keep one linear model, with ENDATA last")
+
+
 class _Rewriter:
     def __init__(self, split: Callable[[str], list[str]]) -> None:
         self.split = split
@@ -95,11 +102,11 @@ class _Rewriter:
         section, number = "", 1
         try:
             for number, line in enumerate(text.split("\n"), 1):  # noqa: B007
-                if line.strip() and not line.startswith("*"):
-                    section = self._read_line(line, section)
                 if section == "ENDATA":
-                    break
-            else:
+                    _check_is_remark(line)
+                elif line.strip() and not line.startswith("*"):
+                    section = self._read_line(line, section)
+            if section != "ENDATA":
                 raise _BadLine("the file ends without ENDATA: it may be cut short")
             if self.objective is not None and self.row_types.get(self.objective) != "N":
                 raise _BadLine(f"OBJNAME is {self.objective}: declare that as an N row")
@@ -213,6 +220,8 @@ class _Rewriter:
             if section == "RHS" and self._is_used(row):
                 self.lines["RHS"].append(f"%rhs {_safe(row)} {value}")
             elif kind != "N":
+                if _safe(row) in self.result.ranges:
+                    raise _BadLine(f"row {row} has two ranges: keep one")
                 size = Decimal(value)
                 signed = {"E": size, "G": abs(size), "L": -abs(size)}[kind]
                 self.result.ranges[_safe(row)] = signed

@@ -28,6 +28,8 @@ _OPTIONS = {
     "large_matrix_value": np.inf,
     "infinite_cost": np.inf,
 }
+_PULP_OPENINGS = ("\\* ", "*SENSE:", "OBJSENSE\n M")
+_DOUBLE_INEQUALITY = re.compile(r"^ *\d+ \|.*[<>].*[a-z].*[<>]", re.IGNORECASE | re.MULTILINE)
 _KINDS = {0: "continuous", 1: "integer", 2: "semi-continuous", 3: "semi-integer"}
 
 
@@ -37,6 +39,7 @@ class Model:
 
     path: Path
     file_format: str
+    from_pulp: bool  # which sorts the variables by name, as text
     names: list[str]
     sense: str
     objective: np.ndarray
@@ -68,6 +71,7 @@ def read_model(path: Path) -> Model:
     return Model(
         path=path,
         file_format=file_format,
+        from_pulp=text.startswith(_PULP_OPENINGS),
         names=names,
         sense="max" if lp.sense_ == highspy.ObjSense.kMaximize else mps.sense,
         objective=objective,
@@ -113,7 +117,12 @@ def _explain(entry: str, path: Path) -> str:
     if "below tolerance" in problem:
         return f"{path}: a constraint has a coefficient of 1e-12 or less: scale its row up"
     place = f"{path}, line {line[1]}" if line else path
-    return unquote(f"{place}: {problem}: {advice[1] if advice else 'correct the file'}")
+    remedy = advice[1] if advice else "correct the file"
+    if "summed" in remedy:
+        remedy = "write it once, with the sum of its coefficients"
+    elif _DOUBLE_INEQUALITY.search(entry):
+        remedy = "write `low <= sum <= high` as two constraints"
+    return unquote(f"{place}: {problem}: {remedy}")
 
 
 def _binary_bounds(

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import csv
 import itertools
-import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from amortize_cli.errors import InputError
 from amortize_cli.formats.model.columns import TableOptions, VariableIndex, match_columns
 from amortize_cli.formats.model.reader import Model
+from amortize_cli.formats.model.totals import Line, without_totals
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
@@ -27,9 +28,6 @@ _NUMBERS = {
     )
     for mark, other in (".,", ",.")
 }
-_TOTALS = ("total", "totals", "grand total", "sum")
-
-logger = logging.getLogger(__name__)
 
 
 def _readings(cell: str) -> list[str]:
@@ -42,72 +40,89 @@ class CsvObjectives:
     """Yields each row's place, its id if the table has ids, and its numbers in `layout` order."""
 
     narrow = False
-    whole_ids = False
 
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
         self.path = path
         self.delimiter, self.header_line, self.header = self._find_header(model)
         self.layout = match_columns(self.header, self._text_columns(), model, options, path)
         self.decimal = options.decimal or self._find_decimal_mark()
+        self.id_type = None if self.layout.id_column is None else pa.string()
 
     def __iter__(self) -> Iterator[tuple[str, str | None, np.ndarray]]:
-        id_column = self.layout.id_column
-        sums = np.zeros(len(self.layout.columns))
-        for row, (line, cells) in enumerate(self._rows()):
-            place, numbers = f"{self.path}, line {line}", self._numbers(cells, line)
-            row_id = None if id_column is None else cells[id_column].strip() or str(row)
-            if str(row_id).lower() in _TOTALS and row and np.allclose(numbers, sums, rtol=1e-3):
-                logger.warning("%s is the total of the lines above, so it is left out", place)
-                continue
-            yield place, row_id, numbers
-            sums += numbers
+        return ((line.place, line.id, line.numbers) for line in without_totals(self._parsed))
 
-    def _lines(self, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    def _parsed(self) -> Iterator[Line]:
+        id_column = self.layout.id_column
+        others = sorted(set(range(len(self.header))) - set(self.layout.columns))
+        for row, (line, cells) in enumerate(self._rows()):
+            row_id = None if id_column is None else cells[id_column].strip() or str(row)
+            notes = [cells[column] for column in others]
+            yield Line(f"{self.path}, line {line}", row_id, notes, self._numbers(cells, line))
+
+    def _lines(self, delimiter: str, after: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """Quotes must pair up only `after` the header: a title may use them freely."""
+        line = after
         try:
             with self.path.open(encoding="utf-8-sig", newline="") as file:
-                reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+                rest = itertools.islice(file, after, None)
+                reader = csv.reader(
+                    rest, delimiter=delimiter, skipinitialspace=True, strict=after > 0
+                )
                 for cells in reader:
+                    line = after + reader.line_num
                     if any(cell.strip() for cell in cells):
-                        yield reader.line_num, cells
+                        yield line, cells
         except UnicodeDecodeError as error:
             raise InputError(f"{self.path} is not UTF-8 text: save it as CSV UTF-8") from error
+        except csv.Error as error:
+            # Under a wrong delimiter a whole line is one field, which may be too long.
+            if after:
+                raise InputError(
+                    f"{self.path}, line {line + 1}: not CSV ({error}): "
+                    "close each quote right at the end of its cell"
+                ) from error
 
     def _find_header(self, model: Model) -> tuple[str, int, list[str]]:
         """The header is the line that, under some delimiter, names the most variables."""
         index = VariableIndex(model.names)
         most, best = 0.0, None
         for delimiter in _DELIMITERS:
-            # Under a wrong delimiter a whole line is one field, which may be too long.
-            with suppress(csv.Error):
-                for line, cells in itertools.islice(self._lines(delimiter), _TITLE_LINES):
-                    named = len({index.find(cell) for cell in cells} - {None})
-                    clean = not any(mark in cell for cell in cells for mark in ";\t|")
-                    if named and named + clean / 2 > most:
-                        most, best = named + clean / 2, (delimiter, line, cells)
+            for line, cells in itertools.islice(self._lines(delimiter), _TITLE_LINES):
+                named = len({index.find(cell) for cell in cells} - {None})
+                clean = not any(mark in cell for cell in cells for mark in ";\t|")
+                if named and named + clean / 2 > most:
+                    most, best = named + clean / 2, (delimiter, line, cells)
         if best is None:
+            example = (f'"{name}"' if "," in name else name for name in model.names[:3])
             raise InputError(
                 f"{self.path} has no header with the variables of {model.path}: start it with a "
-                f"line such as {','.join(model.names[:3])}, then write one objective a line"
+                f"line such as {','.join(example)}, then write one objective a line"
+            )
+        if most < 2 and self._lists_variables(best[0], index):
+            raise InputError(
+                f"{self.path} has a line for each variable: transpose it, so that the variables "
+                "head the columns and each line is one objective"
             )
         delimiter, line, header = best
         while not header[-1].strip():
             header.pop()
         return delimiter, line, header
 
+    def _lists_variables(self, delimiter: str, index: VariableIndex) -> bool:
+        lines = itertools.islice(self._lines(delimiter), _TITLE_LINES)
+        return len({index.find(cells[0]) for _, cells in lines} - {None}) > 1
+
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.header)
-        try:
-            for line, cells in self._lines(self.delimiter):
-                if line <= self.header_line or cells[:width] == self.header:
-                    continue
-                if len(cells) < width or any(cell.strip() for cell in cells[width:]):
-                    raise InputError(
-                        f"{self.path}, line {line}: {len(cells)} cells under a header of {width}: "
-                        "give every line one number for each variable, and remove notes"
-                    )
-                yield line, cells
-        except csv.Error as error:
-            raise InputError(f"{self.path} is not CSV ({error}): check its quotes") from error
+        for line, cells in self._lines(self.delimiter, self.header_line):
+            if cells[:width] == self.header:
+                continue
+            if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+                raise InputError(
+                    f"{self.path}, line {line}: {len(cells)} cells under a header of {width}: "
+                    "give every line one number for each variable, and remove notes"
+                )
+            yield line, cells
 
     def _text_columns(self) -> set[int]:
         columns = set(range(len(self.header)))
