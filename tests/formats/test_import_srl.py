@@ -224,6 +224,8 @@ def candidate(start=0, end=1, **scores):
         ({"candidates": None}, "`candidates` is missing"),
         ({"candidates": "none"}, "make it a list"),
         ({"core_roles": ["agent"]}, "such as A0"),
+        ({"core_roles": ["A0", "Arg1-PPT"]}, "such as A0"),
+        ({"id": "\ud83d"}, "half of a character"),
         ({"position": 6}, "position 6"),
         ({"gold": None}, "distort F1"),
     ],
@@ -253,6 +255,11 @@ def test_a_bad_row_is_named_and_nothing_is_lost(amortize, tmp_path, change, mess
         (json.dumps(ROW), ["--labels", "A0,O"], "not in the list of labels"),
         (json.dumps(ROW), ["--labels", "absent.txt"], "neither a list"),
         ('{"starts": [0], "ends": [1], "scores": [1, 2, 3]}', ["--labels", "A0,O"], "2 labels"),
+        (
+            json.dumps(ROW | {"gold": [{"start": 0, "end": 1, "label": "0"}]}),
+            [],
+            "spell them alike",
+        ),
         ("PAR1 and no more", [], "cannot be read as Parquet"),
     ],
 )

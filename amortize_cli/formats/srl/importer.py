@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +16,7 @@ from tqdm import tqdm
 from amortize_cli.errors import InputError
 from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, write_rows
 from amortize_cli.formats.srl.constraints import FAMILIES, Span, srl_constraints
-from amortize_cli.formats.srl.labels import LabelSet, is_core, is_verb
+from amortize_cli.formats.srl.labels import LabelSet, is_core, is_propbank, is_verb
 from amortize_cli.formats.srl.predicates import Predicate
 from amortize_cli.formats.srl.scores import ScoresTable, errors_at
 
@@ -57,7 +58,9 @@ def span_name(label: str, span: Span) -> str:
 def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> Iterator[CorpusRow]:
     labels = table.labels
     unscored = [i for i, role in enumerate(labels.roles) if i == labels.null or is_verb(role)]
+    gold_roles: Counter[str] = Counter()
     for place, predicate in tqdm(table, total=table.rows, delay=1, leave=False, disable=None):
+        gold_roles.update((predicate.gold or {}).values())
         spans = predicate.spans
         with errors_at(place):
             row = CorpusRow(
@@ -71,6 +74,23 @@ def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> It
                 row.gold, row.gold_missed = _gold_variables(predicate, labels)
                 row.unscored = [c * len(labels) + i for c in range(len(spans)) for i in unscored]
         yield row
+    _check_gold_roles(gold_roles, table)
+
+
+def _check_gold_roles(counts: Counter[str], table: ScoresTable) -> None:
+    """A model may lack a rare role. If it lacks them all, the two are spelled differently."""
+    unknown = [role for role, _ in counts.most_common() if role not in table.labels.index]
+    if unknown and len(unknown) == len(counts) and not any(map(is_propbank, unknown)):
+        raise InputError(
+            f"{table.path}: no gold label (such as {unknown[0]}) is among the labels of the "
+            f"scores ({', '.join(table.labels.names[:5])}): spell them alike"
+        )
+    if unknown:
+        logger.warning(
+            "%d gold argument(s) have a label without scores, such as %s, and count as missed",
+            sum(counts[role] for role in unknown),
+            unknown[0],
+        )
 
 
 @lru_cache(16384)

@@ -24,6 +24,10 @@ def respell(label: str, stem: str = "ARG") -> str:
     return (match[1] + (stem + match[2] if match[2] else "V")).upper()
 
 
+def is_propbank(label: str) -> bool:
+    return _PROPBANK.fullmatch(label) is not None
+
+
 def is_core(role: str) -> bool:
     return _CORE.fullmatch(role) is not None
 
@@ -84,4 +88,6 @@ def parse_labels(option: str) -> Sequence[str]:
         raise InputError(
             f"--labels {option} is neither a list such as A0,A1,O nor a readable UTF-8 file"
         ) from error
+    if text.lstrip().startswith("{"):
+        raise InputError(f"--labels {option} is a mapping: list the labels in the scores' order")
     return re.findall(r'[^\s,"\[\]]+', text)

@@ -14,6 +14,7 @@ from amortize_cli.formats.corpus_writer import objective_fault
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.labels import LabelSet, is_core, is_verb, respell
 from amortize_cli.formats.srl.records import Record, lower_keys
+from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 
 COLUMNS = (
     *("id", "sentence_id", "predicate", "position", "length", "words", "core_roles"),
@@ -168,7 +169,9 @@ def _legal_roles(record: Record) -> frozenset[str] | None:
     names = [str(name).strip() for name in _list(record, "core_roles")]
     # Frame files give only the number.
     roles = frozenset(respell(f"A{name}" if len(name) == 1 else name) for name in names)
-    if roles and not any(map(is_core, roles)):
+    # A role such as Arg1-PPT would leave A1 illegal.
+    unclear = [role for role in roles if is_core(role[:4]) and role[:4] not in roles]
+    if unclear or (roles and not any(map(is_core, roles))):
         raise InputError(f"`core_roles` is {names!r:.60}: list core roles such as A0 or ARG0")
     return roles or None
 
@@ -187,10 +190,11 @@ def _score_matrix(scores: Sequence[Any], spans: list[Span], labels: LabelSet) ->
     matrix = matrix.reshape(shape)
     if (variable := objective_fault(matrix, "max")) is not None:
         candidate, label = divmod(variable, len(labels))
-        value = "null or NaN" if np.isnan(matrix[candidate, label]) else "inf"
+        value = "null or NaN" if np.isnan(score := matrix[candidate, label]) else score
         raise InputError(
             f"the score of candidate {candidate} for {labels.names[label]} is {value}: "
-            "use a finite number, or -Infinity to rule a label out"
+            f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g}, or rule the label out with "
+            "-Infinity or by leaving out its key"
         )
     return matrix
 

@@ -54,6 +54,11 @@ def _json_object(line: str, place: str) -> Record:
     remedy = "write Parquet, or one JSON object a line"
     try:
         record = json.loads(line)
+        if "\\ud" in line or "\\uD" in line:
+            json.dumps(record, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])
+        raise InputError(f"{place}: {half} is half of a character: remove it") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place}: not JSON ({getattr(error, 'msg', error)}): {remedy}") from error
     if not isinstance(record, dict):
