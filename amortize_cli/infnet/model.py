@@ -110,6 +110,11 @@ class Model(nn.Module, ABC):
     def tensors(self) -> dict[str, Tensor]:
         return self.state_dict()
 
+    @property
+    @abstractmethod
+    def outline(self) -> str:
+        """What the files were found to hold, so that a misreading shows before training."""
+
     @abstractmethod
     def new_network(self) -> LocalNetwork: ...
 

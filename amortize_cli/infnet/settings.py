@@ -17,6 +17,8 @@ METHODS = ("infnet", "local", "crf", "crf-infnet")
 HINGES = ("margin-rescaled", "slack-rescaled", "perceptron", "contrastive")
 INFERENCES = ("network", "local", "viterbi", "descent")
 LAYOUTS = ("auto", "columns", "lines")
+# Far beyond any use, and short of what overflows a float or fills a machine's memory at once.
+MAX_RATE, MAX_WIDTH, MAX_LAYERS = 10**6, 10_000, 100
 
 
 def _number(default: Any, least: float = 0, below: float = math.inf) -> Any:
@@ -31,9 +33,9 @@ def _choice(*choices: str) -> Any:
 class Architecture:
     """The shape of the local network, which the feature and inference networks share."""
 
-    hidden: int = _number(150, least=1)
-    layers: int = _number(1, least=1)
-    embedding: int = _number(100, least=1)
+    hidden: int = _number(150, least=1, below=MAX_WIDTH)
+    layers: int = _number(1, least=1, below=MAX_LAYERS)
+    embedding: int = _number(100, least=1, below=MAX_WIDTH)
     dropout: float = _number(0.5, below=1)
     input_dropout: float = _number(0.2, below=1)
 
@@ -46,7 +48,7 @@ class Phase:
     patience: int = _number(10, least=1)
     batch_size: int = _number(32, least=1)
     optimiser: str = _choice("adam", "sgd")
-    learning_rate: float = _number(0.003)
+    learning_rate: float = _number(0.003, below=MAX_RATE)
     l2: float = _number(0.0)
     averaging: float = _number(0.0, below=1)
 
@@ -55,7 +57,7 @@ class Phase:
 class StabilisedPhase(Phase):
     """A phase that trains an inference network. Positive `entropy` rewards entropy."""
 
-    learning_rate: float = _number(0.001)
+    learning_rate: float = _number(0.001, below=MAX_RATE)
     entropy: float = _number(0.0, least=-math.inf)
     cross_entropy: float = _number(1.0)
     anchor: float = _number(0.0)
@@ -65,7 +67,7 @@ class StabilisedPhase(Phase):
 class CrfInferencePhase(StabilisedPhase):
     """Training a network for a fixed CRF. With these defaults its loss is KL(network || CRF)."""
 
-    learning_rate: float = _number(0.003)
+    learning_rate: float = _number(0.003, below=MAX_RATE)
     entropy: float = _number(1.0, least=-math.inf)
     cross_entropy: float = _number(0.0)
     input_dropout: float = _number(0.75, below=1)
@@ -77,7 +79,7 @@ class Retuning:
 
     epochs: int = _number(5)
     batch_size: int = _number(32, least=1)
-    learning_rate: float = _number(1e-5)
+    learning_rate: float = _number(1e-5, below=MAX_RATE)
     entropy: float = _number(0.0, least=-math.inf)
     anchor: float = _number(0.0)
 
@@ -90,8 +92,8 @@ class EnergySettings:
     """The energy's side of joint training."""
 
     hinge: str = _choice(*HINGES)
-    interactions: int = _number(16, least=1)
-    learning_rate: float = _number(0.001)
+    interactions: int = _number(16, least=1, below=MAX_WIDTH)
+    learning_rate: float = _number(0.001, below=MAX_RATE)
     l2: float = _number(0.0001)
 
 
@@ -100,8 +102,8 @@ class TagLanguageModelSettings(Phase):
     """The tag language model, which is part of the energy when `weight` is positive."""
 
     weight: float = _number(0.0)
-    hidden: int = _number(50, least=1)
-    layers: int = _number(1, least=1)
+    hidden: int = _number(50, least=1, below=MAX_WIDTH)
+    layers: int = _number(1, least=1, below=MAX_LAYERS)
     dropout: float = _number(0.5, below=1)
 
 
@@ -110,7 +112,7 @@ class Descent:
     """Gradient-descent inference."""
 
     steps: int = _number(500, least=1)
-    learning_rate: float = _number(0.1)
+    learning_rate: float = _number(0.1, below=MAX_RATE)
     momentum: float = _number(0.9, below=1)
     tolerance: float = _number(0.001)
 

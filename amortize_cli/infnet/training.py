@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from amortize_cli.errors import InputError, SettingsError, first_line
+from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line
 from amortize_cli.infnet.batches import Examples
 from amortize_cli.infnet.epochs import Progress, Trainer, silent
 from amortize_cli.infnet.model import Model
@@ -23,7 +23,7 @@ from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagg
 from amortize_cli.infnet.readers.label_list import find_labels
 from amortize_cli.infnet.readers.lexicons import read_clusters, read_vectors
 from amortize_cli.infnet.settings import Settings
-from amortize_cli.infnet.tagging.features import Vocabulary
+from amortize_cli.infnet.tagging.features import Vocabulary, listed_form
 from amortize_cli.infnet.tagging.model import Tagger
 from amortize_cli.infnet.tagging.phases import train_crf, train_crf_network, train_tag_lm
 
@@ -62,7 +62,7 @@ def train(
         fitted, dev = examples, model.read_labelled([sources.dev])
     else:
         fitted, dev = _hold_out(examples, settings.held_out, rng, sources.train[0])
-    progress(f"{len(fitted)} examples to train on, {len(dev)} for development")
+    progress(f"{len(fitted)} examples to train on, {len(dev)} for development; {model.outline}")
     trainer = Trainer(fitted, dev, place, rng, progress)
     _run_phases(model.to(place), trainer, unlabelled)
     model.history = {
@@ -95,6 +95,8 @@ def retune(model: Model, examples: Examples, progress: Progress = silent) -> Mod
         "energy_before": model.mean_energy(examples),
         "energy_after": retuned.mean_energy(examples),
     }
+    if not np.isfinite(record["energy_after"]):
+        raise AmortizeError("training diverged: lower retune.learning_rate")
     retuned.history.setdefault("retunings", []).append(record)
     return retuned
 
@@ -148,6 +150,13 @@ def _start_tagger(settings: Settings, sources: Sources) -> tuple[Model, Examples
     vectors = np.zeros((0, 0), dtype=np.float32)
     if sources.embeddings:
         words, vectors = read_vectors(sources.embeddings)
+    words_of_text = {token for token in tokens if not token.isdigit()} or set(tokens)
+    for path, listed in ((sources.clusters, clusters.keys()), (sources.embeddings, set(words))):
+        if path and not any(listed_form(token, listed) for token in words_of_text):
+            raise InputError(
+                f"{path} lists no word of {sources.train[0]} (it has {min(listed)!r}): "
+                "check its language and the order of its columns"
+            )
     unlabelled = [
         sentence
         for path in sources.unlabelled

@@ -85,7 +85,8 @@ def test_the_label_list_is_found_by_name_among_others(write):
 
 
 def test_meka_names_its_labels_in_the_relation(write):
-    table = read_arff(write(DENSE.replace("pets", "'pets: -C -2'")))
+    write(label_list(["dog"]), "p.xml")
+    table = read_arff(write(DENSE.replace("pets", "'pets: -C -2'"), "pets.arff"))
     assert find_labels(table) == ["cat", "dog"]
 
 
@@ -112,6 +113,13 @@ def test_new_files_are_matched_by_name_and_scaled_as_in_training(write):
         schema.rows([table], labelled=True)
     with pytest.raises(InputError, match="lacks the feature body weight"):
         schema.rows([read_arff(write(DENSE.replace("body", "net")))], labelled=False)
+
+
+def test_names_match_in_any_letter_case(write):
+    table, shouted = read_arff(write(DENSE)), read_arff(write(DENSE.replace("body", "BODY")))
+    schema = Schema.of([table], ["Cat", "dog"])
+    assert "cat" not in schema.features
+    assert not (schema.rows([shouted], True).features - schema.rows([table], True).features).nnz
 
 
 def test_a_missing_label_is_an_error_only_where_labels_are_needed(write):

@@ -90,6 +90,16 @@ def test_output_is_replaced_only_with_force_and_on_success(amortize, train, data
     amortize(*predict, data / "colours-test.arff", status=1)
     amortize(*predict, bad, "--force", status=1)
     assert Path("model/notes.txt").read_text() == "mine"
+    for target in (bad, "model/model.json"):
+        result = amortize("infnet", "predict", "model", bad, "-o", target, "--force", status=2)
+        assert "is an input" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("option", "text"), [("--clusters", "01\t4\tthe\n"), ("--embeddings", "0.1 0.2 0.3\n")]
+)
+def test_a_word_list_that_fits_no_word_is_refused(train, write, option, text):
+    assert "lists no word of" in train("tagger", option, write(text), status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -98,6 +108,8 @@ def test_output_is_replaced_only_with_force_and_on_success(amortize, train, data
         ("classifier", ["--clusters", __file__], "--clusters is for task tagging"),
         ("classifier", ["--device", "abacus"], "the device abacus cannot be used"),
         ("classifier", ["--set", "held_out=0"], "raise it or pass --dev"),
+        ("classifier", ["--set", "network.hidden=10000000"], "to below 10000"),
+        ("classifier", ["--set", "descent.learning_rate=1e39"], "to below 1000000"),
         ("tagger", ["--labels", __file__], "--labels is for task multilabel"),
         ("tagger", ["--unlabelled", __file__], "tag language model, which is off"),
     ],

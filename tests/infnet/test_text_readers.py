@@ -21,6 +21,8 @@ SPELLINGS = {
     "trailing tabs": CLEAN.replace("\n", "\t\n"),
     "a middle column": CLEAN.replace("\t", "\tx\t"),
     "a heading": "Token\tTag\n" + CLEAN,
+    "a data set's heading": "tokens\tner_tags\n" + CLEAN,
+    "spaces and comments": "# id-1\n" + CLEAN.replace("\t", " ").replace("\n\n", "\n\n# id-2\n"),
     "a title": "My tweets\n\nToken\tTag\n" + CLEAN,
     "comments": "# made up\n" + CLEAN.replace("\n\n", "\n\n# sent_id = 2\n"),
     "a document marker": "-DOCSTART- -X- O\n\n" + CLEAN,
@@ -60,12 +62,29 @@ def test_bad_columns_name_the_line_and_the_cause(write, text, message):
     [
         ("I\nwin\n\ngo\n", [["I", "win"], ["go"]]),
         ("I win\n\ngo team go\n", [["I", "win"], ["go", "team", "go"]]),
+        (
+            "I win\ngo on\nI go\nwe do\nI\tgo\ton\n",
+            [*map(str.split, ["I win", "go on", "I go", "we do", "I go on"])],
+        ),
         ("I win today\n", [["I", "win", "today"]]),
         ("I win !\ngo team !\n", [["I", "win", "!"], ["go", "team", "!"]]),
     ],
 )
 def test_untagged_text_has_a_token_or_a_sentence_on_each_line(write, text, expected):
     assert [each.tokens for each in read_untagged(write(text), Columns(), tags=TAGS)] == expected
+
+
+@pytest.mark.parametrize("text", ["1\tI win\n2\tgo team go\n", "I\twin\ngo\tteam\n"])
+def test_a_tab_alone_does_not_make_columns(write, text):
+    with pytest.raises(InputError, match="pass --layout columns or --layout lines"):
+        read_untagged(write(text), Columns(), tags=TAGS)
+
+
+def test_a_model_of_conllu_reads_simpler_files_whole_or_refuses(write):
+    conllu = Columns(token=2, tag=4)
+    assert read_untagged(write("won\n2-1\n3.5\n"), conllu) == [Sentence(["won", "2-1", "3.5"])]
+    with pytest.raises(InputError, match=r"pass --set columns\.token=1"):
+        read_untagged(write("I\tO\nwin\tV\n"), conllu, tags=TAGS)
 
 
 def test_an_ambiguous_layout_is_not_guessed(write):

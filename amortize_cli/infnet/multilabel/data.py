@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -58,9 +59,9 @@ class Schema:
 
     @classmethod
     def of(cls, tables: Sequence[Table], labels: list[str]) -> Schema:
-        label_set = set(labels)
         _labels(tables[0], labels)
-        features = [column for column in tables[0].columns if column not in label_set]
+        taken = set(_positions(tables[0], labels).values())
+        features = [column for at, column in enumerate(tables[0].columns) if at not in taken]
         if not features:
             raise InputError(f"{tables[0].path} has labels only: add numeric or nominal features")
         values = vstack([_features(table, features) for table in tables])
@@ -76,9 +77,25 @@ class Schema:
         return Rows(features, vstack([_labels(each, self.labels) for each in tables], format="csr"))
 
 
+def _positions(table: Table, names: list[str]) -> dict[str, int]:
+    """Find those of `names` that the table has, in any letter case as long as only one fits."""
+    wanted = set(names)
+    found = {column: at for at, column in enumerate(table.columns) if column in wanted}
+    spare = defaultdict(list)
+    for at, column in enumerate(table.columns):
+        if column not in wanted:
+            spare[column.casefold()].append(at)
+    for name in names:
+        if name not in found and len(spare[name.casefold()]) == 1:
+            found[name] = spare[name.casefold()].pop()
+    return found
+
+
 def _columns(table: Table, names: list[str], kind: str, remedy: str) -> csr_array:
-    position = {column: index for index, column in enumerate(table.columns)}
+    position = _positions(table, names)
     if absent := [name for name in names if name not in position]:
+        if absent[0] in table.attributes:
+            raise InputError(f"{table.path} gives the {kind} {absent[0]} another type: {remedy}")
         others = f" and {len(absent) - 1} more" if len(absent) > 1 else ""
         raise InputError(f"{table.path} lacks the {kind} {absent[0]}{others}: {remedy}")
     return table.values[:, [position[name] for name in names]]

@@ -35,6 +35,10 @@ class Classifier(Model):
         self.decisions = dict.fromkeys(self.inferences, Decision())
         self.initialise()
 
+    @property
+    def outline(self) -> str:
+        return f"{len(self.schema.features)} features and {len(self.schema.labels)} labels"
+
     def new_network(self) -> LocalNetwork:
         shape = self.settings.network
         encoder = Perceptron(len(self.schema.features), shape)

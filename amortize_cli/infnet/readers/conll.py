@@ -15,7 +15,9 @@ from amortize_cli.infnet.settings import Columns
 
 # CoNLL-U gives multiword tokens and empty nodes such ids; their words have lines of their own.
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
-_HEADINGS = {"token", "word", "form", "tag", "pos", "label", "ner", "chunk"}
+_HEADING = re.compile(
+    r"((token|word|form|lemma|text|id|tag|[ux]?pos|label|ner|chunk|entity)s?[_-]?)+", re.IGNORECASE
+)
 
 _Block = list[tuple[int, list[str]]]
 
@@ -48,19 +50,34 @@ def read_untagged(
     path: Path, columns: Columns, layout: str = "auto", tags: Collection[str] = ()
 ) -> list[Sentence]:
     """Read tokens alone. Knowing the `tags` helps `layout` ``auto`` to recognise columns."""
-    blocks = _blocks(path, columns)
-    if layout == "lines" or (layout == "auto" and not _has_columns(path, blocks, tags)):
+    blocks = _blocks(path, columns, tags)
+    if layout == "lines" or (layout == "auto" and not _has_columns(path, blocks, columns, tags)):
         return [Sentence(line.split()) for _, line in numbered_lines(path) if line.split()]
     _common_width(path, blocks, "give every token the same columns, or pass --layout lines")
+    if columns.token > 1 and _tag_columns(blocks, tags) == [columns.token]:
+        raise InputError(
+            f"{path} has tags in column {columns.token}, where the model was trained to find "
+            "tokens: pass --set columns.token=1"
+        )
     return [Sentence(tokens) for tokens in _tokens(path, blocks, columns)]
 
 
-def _blocks(path: Path, columns: Columns) -> list[_Block]:
+def _blocks(path: Path, columns: Columns, tags: Collection[str] = ()) -> list[_Block]:
     """Return the numbered fields of each sentence's token lines."""
     lines = list(numbered_lines(path))
     if {"@relation", "@data"} <= {line.lower().partition(" ")[0] for _, line in lines}:
         raise InputError(f"{path} is ARFF, which is for task multilabel: a tagger reads CoNLL")
     tabbed = 2 * sum("\t" in line for _, line in lines) > sum(bool(line) for _, line in lines)
+    rows = [fields for _, line in lines if (fields := split_fields(line))]
+    known = {"#", *tags, *(fields[-1] for fields in rows if fields[0] != "#")}
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+
+    def is_comment(line: str, fields: list[str]) -> bool:
+        """`#` is also a token and a tag, so a comment is known by looking unlike the others."""
+        if not line.startswith("# ") or "\t" in line:
+            return False
+        return tabbed or " = " in line or len(fields) != width or fields[-1] not in known
+
     blocks: list[_Block] = [[]]
     started = False
     for number, line in lines:
@@ -68,11 +85,10 @@ def _blocks(path: Path, columns: Columns) -> list[_Block]:
         if not fields or fields[0] == "-DOCSTART-":
             blocks.append([])
             continue
-        # `#` is also a token and a tag, so a comment is known by its place and its lack of tabs.
-        untabbed_hash = line.startswith("# ") and "\t" not in line
-        comment = untabbed_hash and not blocks[-1] and (tabbed or " = " in line)
-        heading = not started and len(fields) > 1 and _HEADINGS.issuperset(line.lower().split())
-        if comment or heading or (columns.token > 1 and _NOT_A_WORD.fullmatch(fields[0])):
+        comment = not blocks[-1] and is_comment(line, fields)
+        heading = not started and len(fields) > 1 and all(map(_HEADING.fullmatch, line.split()))
+        not_a_word = columns.token > 1 and len(fields) > 2 and _NOT_A_WORD.fullmatch(fields[0])
+        if comment or heading or not_a_word:
             continue
         if tabbed and not started and "\t" not in line:
             logging.warning("%s, line %d has no tab, so it is skipped as a title", path, number)
@@ -115,21 +131,29 @@ def _tokens(path: Path, blocks: list[_Block], columns: Columns) -> list[list[str
     return sentences
 
 
-def _has_columns(path: Path, blocks: list[_Block], tags: Collection[str]) -> bool:
+def _tag_columns(blocks: list[_Block], tags: Collection[str]) -> list[int]:
+    """Return the columns after the first that mostly hold known tags, counted from 1."""
+    width, count = _commonest_width(blocks)
+    rows = [fields for block in blocks for _, fields in block if len(fields) == width]
+    # Lines of text often end in punctuation that is also a tag, but always in the same few marks.
+    words = {tag for tag in tags if any(map(str.isalnum, tag))}
+    return [at + 1 for at in range(1, width) if 2 * sum(row[at] in words for row in rows) > count]
+
+
+def _has_columns(path: Path, blocks: list[_Block], columns: Columns, tags: Collection[str]) -> bool:
     rows = [fields for block in blocks for _, fields in block]
     width, count = _commonest_width(blocks)
     if count < 0.8 * len(rows):
         return False
-    if width == 1 or any("\t" in line for _, line in numbered_lines(path)):
+    if width == 1 or _tag_columns(blocks, tags):
         return True
-    # Lines of text often end in punctuation that is also a tag, but always in the same few marks.
-    for column in range(1, width):
-        cells = [fields[column] for fields in rows if len(fields) == width]
-        if 2 * sum(cell in tags and any(map(str.isalnum, cell)) for cell in cells) > count:
-            return True
-    if len(blocks) in (1, len(rows)):
+    tabbed = 2 * sum("\t" in line for _, line in numbered_lines(path)) > len(rows)
+    in_sentences = len(blocks) not in (1, len(rows))
+    if not tabbed and not in_sentences:
         return False
+    if tabbed and (in_sentences or columns.token > 1):
+        return True
     raise InputError(
-        f"{path} has {width} words on nearly every line, so it could be columns or sentences: "
+        f"{path} has {width} fields on nearly every line, so it could be columns or sentences: "
         "pass --layout columns or --layout lines"
     )

@@ -9,6 +9,8 @@ from xml.etree import ElementTree
 from amortize_cli.errors import InputError
 from amortize_cli.infnet.readers.arff import Table, unquoted
 
+_REST_OF_NAME = r"(?:$|[^a-z]|train|test|dev|val)"
+
 
 def find_labels(table: Table, label_list: Path | None = None) -> list[str]:
     """Return the labels of `label_list`, or else of the list that belongs to `table`."""
@@ -16,7 +18,10 @@ def find_labels(table: Table, label_list: Path | None = None) -> list[str]:
         return read_label_list(label_list)
     lists = sorted(path for path in table.path.parent.iterdir() if path.suffix.lower() == ".xml")
     # bibtex-train.arff goes with bibtex.xml.
-    namesakes = [path for path in lists if table.path.stem.lower().startswith(path.stem.lower())]
+    stem = table.path.stem
+    namesakes = [
+        path for path in lists if re.match(rf"(?i){re.escape(path.stem)}{_REST_OF_NAME}", stem)
+    ]
     if namesakes:
         return read_label_list(max(namesakes, key=lambda path: len(path.stem)))
     if meka := re.search(r"-C\s+(-?[1-9]\d*)", table.relation):

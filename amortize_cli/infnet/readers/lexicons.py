@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from pathlib import Path
 
@@ -30,11 +31,11 @@ def read_clusters(path: Path) -> dict[str, str]:
 def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
     """Read the text format of GloVe, word2vec or fastText: the words, and a row for each."""
     vectors: dict[str, np.ndarray] = {}
-    size = 0
+    size = promised = found = 0
     for index, (number, line) in enumerate(pair for pair in numbered_lines(path) if pair[1]):
         fields = re.split("[ \t]+", line)
         if index == 0 and len(fields) == 2 and all(map(str.isdecimal, fields)):
-            size = int(fields[1])  # word2vec starts with the table's shape.
+            promised, size = map(int, fields)  # word2vec starts with the table's shape.
             continue
         size = size or len(fields) - 1
         # Some published tables have words with spaces in them.
@@ -44,6 +45,9 @@ def read_vectors(path: Path) -> tuple[list[str], np.ndarray]:
             count = f"{size} finite numbers" if vectors else "its numbers"
             raise line_error(path, number, f"write a word and {count}, separated by spaces")
         vectors.setdefault(" ".join(word), numbers)
+        found += 1
+    if found < promised:
+        logging.warning("%s has %d of the %d vectors that it announces", path, found, promised)
     if not vectors:
         raise InputError(f"{path} has no vectors: write a word and its numbers on each line")
     return list(vectors), np.stack(list(vectors.values()))

@@ -44,6 +44,10 @@ class Tagger(Model):
             return super().inferences
         return INFERENCES_OF[self.settings.method]
 
+    @property
+    def outline(self) -> str:
+        return f"{len(self.tags)} tags, such as {' '.join(self.tags[:5])}"
+
     def new_network(self) -> LocalNetwork:
         shape = self.settings.network
         encoder = BiLSTM(len(self.vocabulary.features), self.vectors.shape[1], shape)
