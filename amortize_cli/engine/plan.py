@@ -14,13 +14,17 @@ from amortize_cli.formats.corpus.files import Corpus, CorpusFile
 # overlaps, which only `auto` is quick enough to feel.
 PARTS_PER_WORKER, PARTS_PER_AUTO_WORKER = 6, 2
 MAX_PART_ROWS = 1 << 20
+# The last parts shrink, down to this fraction of the others, so that the workers end together.
+SMALLEST_SHARE = 1 / 16
 
 
 def plan_parts(corpus: Corpus, left: list[Segment], workers: int, scheme: str) -> list[Part]:
     each = PARTS_PER_AUTO_WORKER if scheme == "auto" else PARTS_PER_WORKER
     rows = sum(segment.stop - segment.start for segment in left)
     size = rows if workers == 1 else min(-(-rows // (each * workers)), MAX_PART_ROWS)
-    starts, parts = [file.first_row for file in corpus.files], []
+    tapers = workers > 1 and scheme != "auto"
+    starts = [file.first_row for file in corpus.files]
+    parts: list[Part] = []
     for start, stop, state in left:
         for file in corpus.files[bisect.bisect_right(starts, start) - 1 :]:
             if file.first_row >= stop:
@@ -28,8 +32,25 @@ def plan_parts(corpus: Corpus, left: list[Segment], workers: int, scheme: str) -
             first, last = max(start, file.first_row), min(stop, file.stop)
             # A partial segment is continued as the batch that it was.
             bounds = [first, last] if state == "partial" else _cut(file, first, last, size, workers)
-            parts += [Part(file, *pair) for pair in itertools.pairwise(bounds)]
+            for part in (Part(file, *pair) for pair in itertools.pairwise(bounds)):
+                if tapers and state != "partial":
+                    parts += _tapered(part, rows, workers, max(int(size * SMALLEST_SHARE), 1))
+                else:
+                    parts.append(part)
+                rows -= part.stop - part.start
     return parts
+
+
+def _tapered(part: Part, rows_left: int, workers: int, smallest: int) -> Iterator[Part]:
+    """Split a part into pieces of at most half a worker's share of the rows left."""
+    file, start, stop = part
+    while (cut := start + max(rows_left // (2 * workers), smallest)) + smallest <= stop:
+        row, cuts = cut - file.first_row, file.source.cuts
+        if row - cuts[bisect.bisect_right(cuts, row) - 1] > file.source.batch_rows:
+            break  # The next piece would decode too much of its row group only to skip it.
+        yield Part(file, start, cut)
+        start, rows_left = cut, rows_left - (cut - start)
+    yield Part(file, start, stop)
 
 
 def _cut(file: CorpusFile, start: int, stop: int, size: int, workers: int) -> Iterator[int]:
