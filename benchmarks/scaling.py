@@ -9,10 +9,12 @@ import argparse
 import json
 import random
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -22,7 +24,7 @@ import pyarrow.parquet as pq
 from benchmarks import harness
 from benchmarks.harness import AMORTIZE, figure, median_by, note, print_table
 
-REPEATS, KILLS = 3, 20
+REPEATS, JOB_REPEATS, KILLS = 3, 5, 20
 
 
 def values(out: Path) -> np.ndarray:
@@ -57,19 +59,29 @@ def size(corpora: dict[str, Path], scratch: Path) -> None:
     tenfold.unlink()
 
 
+def side_by_side(scratch: Path, *arguments: object) -> float:
+    """The mean seconds of two separate runs at once: a shared machine's cores slow each other."""
+    with ThreadPoolExecutor(2) as pool:
+        reports = pool.map(lambda name: harness.run(scratch / name, *arguments), "ab")
+        return statistics.mean(report["wall"] for report in reports)
+
+
 def jobs(corpora: dict[str, Path], scratch: Path) -> None:
     rows, out = [], scratch / "out"
     autos = [(name, "auto") for name in ("srl-test", "srl-warm", "relations", "drift")]
     for corpus, scheme in [("relations", "baseline"), *autos]:
         note(f"{corpus} {scheme}")
-        reports, expected = {1: [], 2: []}, None
-        for count in [1, 2] * REPEATS:
-            options = "--no-cache", "--scheme", scheme, "--jobs", count
-            reports[count].append(harness.run(out, corpora[corpus], *options))
-            insist_on(expected := values(out) if expected is None else expected, out)
-        one, two = (median_by("wall", runs)["wall"] for runs in reports.values())
-        rows.append([corpus, f"`{scheme}`", figure(one), figure(two), figure(one / two)])
-    print_table("Jobs, whole process", ["Corpus", "Scheme", "1 job, s", "2 jobs, s", "Gain"], rows)
+        arguments, rounds = (corpora[corpus], "--no-cache", "--scheme", scheme), []
+        for _ in range(JOB_REPEATS):
+            one, expected = harness.run(out, *arguments)["wall"], values(out)
+            two = harness.run(out, *arguments, "--jobs", 2)["wall"]
+            insist_on(expected, out)
+            rounds.append((one, two, side_by_side(scratch, *arguments)))
+        one, two, separate = np.median(rounds, axis=0)
+        cells = map(figure, (one, two, one / two, 2 * one / separate))
+        rows.append([corpus, f"`{scheme}`", *cells])
+    header = ["Corpus", "Scheme", "1 job, s", "2 jobs, s", "Gain", "Gain of two separate runs"]
+    print_table("Jobs, whole process", header, rows)
 
 
 def cluster(corpora: dict[str, Path], scratch: Path) -> None:
