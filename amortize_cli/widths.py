@@ -1,20 +1,14 @@
-"""A constraint's number means its shortest decimal at the width it was stored in."""
+"""Widening the numbers of constraints without changing what they mean."""
 
 from __future__ import annotations
 
 import numpy as np
 
 
-def respell(values: np.ndarray, dtype: type) -> np.ndarray:
-    """Widen narrow floats through text, so that 0.1 stays 0.1."""
-    if values.dtype.kind == "f" and values.itemsize < np.dtype(dtype).itemsize:
-        return values.astype(str).astype(dtype)
-    return values.astype(dtype, copy=False)
-
-
-def undo_widening(bounds: np.ndarray) -> np.ndarray:
-    """`LinearConstraint` makes a float32 bound of 0.7 into 0.699999988, which 0.1 + 0.6 exceeds."""
-    with np.errstate(over="ignore"):
-        narrow = bounds.astype(np.float32)
-    was_narrow = (narrow == bounds) & (bounds != np.round(bounds))
-    return np.where(was_narrow, respell(narrow, np.float64), bounds)
+def widened(values: np.ndarray) -> np.ndarray:
+    """Return float64. A float32 is still recognised there, unless it is whole, as 3e10 is."""
+    wide = values.astype(np.float64)
+    if values.dtype.kind == "f" and values.itemsize < wide.itemsize:
+        by_spelling = (values == np.rint(values)) | (values.dtype == np.float16)
+        wide[by_spelling] = values[by_spelling].astype(str)
+    return wide

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.files import check_output, published_output
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.widths import respell, undo_widening
+from amortize_cli.widths import widened
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
 GROUP_ROWS = 8192
@@ -176,8 +176,7 @@ def write_corpus(
         A matrix with one program a row, or a sequence of vectors of any lengths.
     constraints
         A `scipy.optimize.LinearConstraint` for all programs, or a sequence with one for each.
-        A tuple `(A, lower, upper)` serves too, and is the way to pass a dense float32 `A`,
-        whose 0.1 `LinearConstraint` would turn into 0.10000000149.
+        A tuple `(A, lower, upper)` serves too.
     sense
         `"max"` or `"min"`.
     offset
@@ -273,12 +272,11 @@ def _constraints_by_row(constraints: Any, vectors: list[np.ndarray]) -> list[Con
                 f"objective {row} has {len(vector)} coefficients but its constraint matrix has "
                 f"{width} columns: give both one for each variable"
             )
-    dtype = _common_width(part for arrays, _ in converted.values() for part in arrays[2:])
-    same_width = {
-        key: ConstraintArrays(arrays[0], arrays[1], *(respell(p, dtype) for p in arrays[2:]))
-        for key, (arrays, _) in converted.items()
-    }
-    return [same_width[id(constraint)] for constraint in each]
+    by_object = {key: arrays for key, (arrays, _) in converted.items()}
+    if _common_width(part for arrays in by_object.values() for part in arrays[2:]) is np.float64:
+        for key, arrays in by_object.items():
+            by_object[key] = ConstraintArrays(arrays[0], arrays[1], *map(widened, arrays[2:]))
+    return [by_object[id(constraint)] for constraint in each]
 
 
 def _is_one_constraint(value: Any) -> bool:
@@ -297,8 +295,6 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
         given, *bounds = constraint
     else:
         given, bounds = constraint.A, [constraint.lb, constraint.ub]
-        if given.dtype == np.float32:
-            bounds = [undo_widening(bound) for bound in bounds]
     matrix = sparse.csr_array(given if sparse.issparse(given) else _floats(given, 2), copy=True)
     matrix.sum_duplicates()
     lower, upper = (np.broadcast_to(_floats(bound, 1), matrix.shape[:1]) for bound in bounds)
@@ -310,7 +306,9 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
 
 def _floats(values: Any, dimensions: int) -> np.ndarray:
     array = np.array(values, ndmin=dimensions)
-    return array if array.dtype == np.float32 else respell(array, np.float64)
+    if array.dtype.kind in "iu" and ((abs(array) > 2**53) & (abs(array) < 2**62)).any():
+        raise ValueError("float64 would round integers above 2^53; write JSON Lines instead")
+    return array if array.dtype == np.float32 else widened(array)
 
 
 def _check_columns(columns: Mapping[str, list[Any]], vectors: list[np.ndarray]) -> None:

@@ -13,7 +13,7 @@ from amortize_cli.limits import MAX_VARIABLES
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.layouts import DENSE_WIDTHS, LayoutMemo
-from amortize_cli.widths import respell, undo_widening
+from amortize_cli.widths import widened
 
 
 def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
@@ -43,10 +43,8 @@ def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
             arrays["a_dense"].ravel(),
             np.full(count, variables),
         )
-    else:
-        arrays["a_data"] = respell(matrix.data, np.float64)
-    if matrix.dtype == np.float32:
-        arrays["lower"], arrays["upper"] = undo_widening(lower), undo_widening(upper)
+    elif matrix.dtype != np.float32:
+        arrays["a_data"] = widened(matrix.data)
     try:
         return memo.add(key, variables, arrays)
     except Fault as fault:
@@ -57,11 +55,8 @@ def _stacked(constraints: Sequence[Any]) -> Any:
     from scipy import sparse
     from scipy.optimize import LinearConstraint
 
-    blocks, lower, upper = [], [], []
-    for one in constraints:
-        block = sparse.csr_array(one.A, copy=True)
-        is_narrow, block.data = block.dtype == np.float32, respell(block.data, np.float64)
-        blocks.append(block)
-        lower.append(undo_widening(one.lb) if is_narrow else one.lb)
-        upper.append(undo_widening(one.ub) if is_narrow else one.ub)
+    blocks = [sparse.csr_array(one.A, copy=True) for one in constraints]
+    for block in blocks:
+        block.data = widened(block.data)
+    lower, upper = [one.lb for one in constraints], [one.ub for one in constraints]
     return LinearConstraint(sparse.vstack(blocks), np.concatenate(lower), np.concatenate(upper))

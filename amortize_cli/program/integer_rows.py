@@ -1,13 +1,8 @@
-"""From a matrix as users store it to validated, exact integer rows.
-
-A number means its shortest decimal spelling at the width it was stored in.
-"""
+"""From a matrix as users store it to validated, exact integer rows."""
 
 from __future__ import annotations
 
 import math
-from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
 
@@ -15,10 +10,13 @@ from amortize_cli.jit import inlined, kernel
 from amortize_cli.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS
 from amortize_cli.program.constraints import UNBOUNDED, Constraints, Rows
 from amortize_cli.program.faults import Fault
+from amortize_cli.program.row_meaning import SpelledRow, integer_rows
+from amortize_cli.program.spelling import spell_all
+from amortize_cli.program.wide_rows import IntegerRow
 
-MAX_ROW_MAGNITUDE = UNBOUNDED >> 2
-ROUNDED_ROW_DIGITS = 16
-_INDPTR, _INDEX, _COEFFICIENT, _LOWER, _UPPER, _NEEDS_DECIMALS = range(1, 7)
+# A bound this near an integer, for the size of its row, may have been meant as that integer.
+NEARLY_WHOLE = 2e-6
+_INDPTR, _INDEX, _COEFFICIENT, _LOWER, _UPPER, _NEEDS_READING = range(1, 7)
 
 
 def from_sparse(
@@ -30,7 +28,10 @@ def from_sparse(
     upper: np.ndarray | None,
     data_column: str = "a_data",
 ) -> Constraints:
-    """Validate a CSR matrix with its bounds, and return their canonical form."""
+    """Validate a CSR matrix with its bounds, and return their canonical form.
+
+    Bounds may be ASCII text, which can hold large integers beside fractions.
+    """
     count = max(len(indptr) - 1, 0)
     if len(data) > MAX_NONZEROS:
         raise Fault(data_column, f"{len(data):,} non-zeros; the limit is {MAX_NONZEROS:,}")
@@ -55,14 +56,18 @@ def from_sparse(
     )
     # Above this, a whole float is not the integer that its shortest spelling names.
     exact_below = 2.0**24 if min(data.itemsize, lower.itemsize, upper.itemsize) < 8 else 2.0**53
-    decimal = np.zeros(count, np.bool_)
+    unread = np.zeros(count, np.bool_)
     numbers = data.astype(np.float64), lower.astype(np.float64), upper.astype(np.float64)
-    outcome, at = _convert(variables, rows, *numbers, exact_below, decimal)
-    if outcome == _NEEDS_DECIMALS:
-        for row in np.flatnonzero(decimal):
-            entries = slice(rows.indptr[row], rows.indptr[row + 1])
-            scaled = _scale_row(data[entries], lower[row], upper[row])
-            rows.data[entries], rows.lower[row], rows.upper[row] = scaled
+    outcome, at = _convert(variables, rows, *numbers, exact_below, unread)
+    if outcome == _NEEDS_READING:
+        read: list[IntegerRow] = []
+        for row in np.flatnonzero(unread).tolist():
+            entries = slice(*rows.indptr[row : row + 2])
+            spelled = _spelled(rows.indices[entries], data[entries], lower[row], upper[row])
+            if (small := integer_rows(spelled)) is None:
+                raise Fault(data_column, _too_wide(row, numbers[0][entries]))
+            read += small
+        rows = _extended(rows, read)
     elif outcome == _INDPTR:
         problem = f"must start at 0, never fall, and end at {len(data)}, the length of a_indices"
         raise Fault("a_indptr", problem)
@@ -87,30 +92,52 @@ def from_dense(
     return from_sparse(variables, indptr, indices, matrix[rows, indices], lower, upper, "a_dense")
 
 
-def _scale_row(data: np.ndarray, lower: np.number, upper: np.number) -> tuple[list[int], int, int]:
-    """Multiply a row into integers: exactly if they fit, else to ROUNDED_ROW_DIGITS of its sum."""
-    ratios = [Decimal(str(value)).as_integer_ratio() for value in data]
-    common = math.lcm(*(denominator for _, denominator in ratios))
-    whole = [numerator * (common // denominator) for numerator, denominator in ratios]
-    divisor, magnitude = math.gcd(*whole) or 1, sum(map(abs, whole))
-    exact = magnitude // divisor <= MAX_ROW_MAGNITUDE
-    if not exact:
-        leading_digit = (Decimal(magnitude) / Decimal(common)).adjusted()
-        factor = Fraction(10) ** (ROUNDED_ROW_DIGITS - 1 - leading_digit)
-        whole = [round(value * factor / common) for value in whole]
-    else:
-        factor = Fraction(common, divisor)
-        whole = [value // divisor for value in whole]
+def _spelled(
+    columns: np.ndarray, data: np.ndarray, lower: np.generic, upper: np.generic
+) -> SpelledRow:
+    values, are_single = data.tolist(), [data.dtype == np.float32] * len(data)
+    sides = []
+    for side, bound in enumerate((lower, upper)):
+        value = bound.item()
+        if isinstance(value, bytes):
+            value = int(value) if value.lstrip(b"-").isdigit() else float(value)
+        if abs(value) != math.inf:
+            sides.append(side)
+            values.append(value)
+            are_single.append(bound.dtype == np.float32)
+    numbers = spell_all(values, are_single)
+    bounds = dict(zip(sides, numbers[len(data) :], strict=True))
+    return SpelledRow(columns.tolist(), numbers[: len(data)], bounds.get(0), bounds.get(1))
 
-    def bound(value: np.number, sign: int) -> int:
-        is_null = value.dtype.kind == "i" and abs(int(value)) >= UNBOUNDED
-        if np.isinf(value) or is_null:
-            return UNBOUNDED if value > 0 else -UNBOUNDED
-        scaled = Fraction(Decimal(str(value))) * factor
-        inward = sign * math.floor(sign * scaled) if exact else round(scaled)
-        return max(-UNBOUNDED, min(inward, UNBOUNDED))
 
-    return whole, bound(lower, -1), bound(upper, 1)
+def _too_wide(row: int, data: np.ndarray) -> str:
+    sizes = np.abs(data[data != 0])
+    return (
+        f"constraint {row}, with coefficients from {sizes.min():g} to {sizes.max():g} in size, "
+        "needs more than 18 digits; set the negligible ones to 0, or split the constraint"
+    )
+
+
+def _extended(rows: Rows, more: list[IntegerRow]) -> Rows:
+    def clipped(bound: int | None, default: int) -> int:
+        return default if bound is None else max(-UNBOUNDED, min(bound, UNBOUNDED))
+
+    added = (
+        len(rows.data) + np.cumsum([len(row.columns) for row in more]),
+        [column for row in more for column in row.columns],
+        [weight for row in more for weight in row.weights],
+        [clipped(row.lower, -UNBOUNDED) for row in more],
+        [clipped(row.upper, UNBOUNDED) for row in more],
+    )
+    return Rows(
+        *(np.append(old, np.array(new, np.int64)) for old, new in zip(rows, added, strict=True))
+    )
+
+
+@inlined
+def _is_plain(bound: float, magnitude: float) -> bool:
+    distance = abs(bound - np.rint(bound))
+    return not 0 < distance <= NEARLY_WHOLE * max(abs(bound), magnitude, 1.0)
 
 
 @inlined
@@ -126,9 +153,9 @@ def _convert(
     lower: np.ndarray,
     upper: np.ndarray,
     exact_below: float,
-    decimal: np.ndarray,
+    unread: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill in the rows that are whole already, and flag the rest. Return (outcome, position)."""
+    """Fill in the whole rows. Flag the rest, and leave them void. Return (outcome, position)."""
     indptr = rows.indptr
     if indptr[0] != 0 or indptr[-1] != len(data):
         return _INDPTR, 0
@@ -150,9 +177,12 @@ def _convert(
             whole &= rows.data[k] == data[k]
             magnitude += abs(data[k])
         # Bounds beyond the row's reach need no exact reading, and the others lie within it.
+        whole &= _is_plain(lower[row], magnitude) and _is_plain(upper[row], magnitude)
         if whole and magnitude < exact_below:
             rows.lower[row] = _clip(np.ceil(lower[row]))
             rows.upper[row] = _clip(np.floor(upper[row]))
         else:
-            decimal[row], outcome = True, _NEEDS_DECIMALS
+            for k in range(indptr[row], indptr[row + 1]):
+                rows.data[k] = 0
+            rows.lower[row], rows.upper[row], unread[row], outcome = 0, 0, True, _NEEDS_READING
     return outcome, 0

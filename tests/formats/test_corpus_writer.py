@@ -74,12 +74,17 @@ def test_float32_keeps_its_width(path):
 
 
 @pytest.mark.parametrize("limit", [0.7, np.float32(0.7)])
-def test_float32_beside_float64_keeps_its_meaning(path, limit):
-    """Plain widening would make 0.1 + 0.6 <= 0.7 false."""
-    matrix = sparse.csr_array(np.float32([[0.1, 0.6]]))
-    write_corpus(path, [[1, 1]], LinearConstraint(matrix, 0, limit))
-    row = pq.read_table(path).to_pylist()[0]
-    assert (row["a_data"], row["upper"]) == ([0.1, 0.6], [0.7])
+def test_float32_beside_float64_keeps_its_meaning(amortize, path, limit):
+    """At face value, the float32 of 0.1 + 0.6 exceeds 0.7, and that of 3e10 + 1e10 exceeds 4e10."""
+    matrix = sparse.csr_array(np.float32([[0.1, 0.6], [3e10, 1e10]]))
+    write_corpus(path, [[1, 1]], LinearConstraint(matrix, 0, [limit, 4e10]))
+    amortize("run", path, "--out", "run")
+    assert pq.read_table("run/solutions.parquet")["value"].to_pylist() == [2]
+
+
+def test_an_integer_bound_is_never_rounded(path):
+    with pytest.raises(InputError, match="would round integers"):
+        write_corpus(path, [[1]], ([[1]], 0, 2**53 + 1))
 
 
 def test_large_programs_get_small_row_groups(path, monkeypatch):

@@ -68,9 +68,9 @@ def test_repeated_indices_add_up_exactly():
     assert feasible(summed) == [(0, 0), (0, 1)]
 
 
-def test_a_row_with_too_many_digits_is_rounded_and_keeps_its_meaning():
+def test_a_row_with_too_many_digits_keeps_its_meaning():
     weights = np.random.default_rng(0).random((1, 8)) * 10.0 ** np.arange(-4, 4)
     given = LinearConstraint(weights, -INF, weights.sum() / 3)
     constraints = canonical(given.A, given.lb, given.ub)
-    assert np.abs(constraints.rows.data).sum() < 10**16
+    assert np.abs(constraints.rows.data).sum() <= 2**60
     assert feasible(constraints) == truth.feasible_set(given)
