@@ -51,7 +51,7 @@ class Solution(NamedTuple):
         """The 0-1 vector."""
         if self.active is None:
             return None
-        x = np.zeros(self.variables, np.int8)
+        x = np.zeros(self.variables, np.int64)
         x[self.active] = 1
         return x
 
@@ -85,7 +85,7 @@ class Solutions(Sequence[Solution]):
     @cached_property
     def x(self) -> np.ndarray:
         """One 0-1 vector a row, all 0 where there is no answer."""
-        x, counts = np.zeros((len(self), self._variables), np.int8), self._answers.active_offsets
+        x, counts = np.zeros((len(self), self._variables), np.int64), self._answers.active_offsets
         x[np.repeat(np.arange(len(self)), np.diff(counts)), self._answers.active] = 1
         return x
 

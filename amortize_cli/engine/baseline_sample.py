@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from amortize_cli import clock
 from amortize_cli.engine.core import Engine
+from amortize_cli.errors import first_line
 from amortize_cli.program.batch import Batch, Sample
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.settings import Settings
@@ -16,6 +18,7 @@ from amortize_cli.solvers.protocol import Model
 
 BUDGET_SECONDS = 0.8
 MIN_ROWS = 10
+log = logging.getLogger(__name__)
 
 
 class Estimate(NamedTuple):
@@ -34,9 +37,17 @@ def choose_rows(total: int, size: int, seed: int) -> np.ndarray:
 def estimate_baseline(
     samples: list[Sample], settings: Settings, instances: int, classes: int
 ) -> Estimate:
-    """A full run builds one model for each class, so building is timed apart from solving."""
     if len(samples) < MIN_ROWS:
         return NO_ESTIMATE
+    try:
+        return _timed(samples, settings, instances, classes)
+    except Exception as error:  # The answers are in, and no figure is worth losing them for.
+        log.warning("no clock speedup: the baseline failed on its sample (%s)", first_line(error))
+        return NO_ESTIMATE
+
+
+def _timed(samples: list[Sample], settings: Settings, instances: int, classes: int) -> Estimate:
+    """A full run builds one model for each class, so building is timed apart from solving."""
     deadline, builds, solves = clock.now() + BUDGET_SECONDS, [], []
     from amortize_cli.solvers.cpsat import CpSat
 

@@ -11,7 +11,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from ortools.sat.python import cp_model_helper as sat
 
 from amortize_cli.errors import SolverError
 from amortize_cli.program.constraints import Constraints
+from amortize_cli.solvers.helper_thread import helper_thread
 from amortize_cli.solvers.protocol import Outcome, Request, Status
 from amortize_cli.solvers.scaling import TOLERANCE_SHARE, round_exactly, round_objective
 
@@ -63,7 +64,7 @@ class CpSat:
     """Builds models, and runs their solves so that a long one can be stopped."""
 
     def __init__(self) -> None:
-        self._helper: ThreadPoolExecutor | None = None
+        self._has_been_slow = False
         self._parameters = sat.SatParameters()
         for name, value in PARAMETERS.items():
             setattr(self._parameters, name, value)
@@ -80,16 +81,16 @@ class CpSat:
         thorough = len(proto.variables) > TINY_VARIABLES
         parameters.max_presolve_iterations = 3 if thorough else 1
         parameters.cp_model_use_sat_presolve = parameters.find_big_linear_overlap = thorough
-        if self._helper is None:
+        if not self._has_been_slow:
             parameters.max_time_in_seconds = min(seconds, PULSE_SECONDS)
             wrapper.set_parameters(parameters)
             response = wrapper.solve(proto)
             if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
                 return response
-            self._helper, wrapper = ThreadPoolExecutor(1), sat.SolveWrapper()
+            self._has_been_slow, wrapper = True, sat.SolveWrapper()
         parameters.max_time_in_seconds = seconds
         wrapper.set_parameters(parameters)
-        solving = self._helper.submit(wrapper.solve, proto)
+        solving = helper_thread().submit(wrapper.solve, proto)
         try:
             while not wait([solving], PULSE_SECONDS).done:
                 pulse()
@@ -181,6 +182,9 @@ class CpSatModel:
             proto.objective.vars.extend(used)
             proto.objective.coeffs.extend([-weights[variable] for variable in used])
         response = self._solver.run(proto, presolve, seconds, request.pulse)
+        if presolve and response.status not in STATUSES:
+            # Presolve can overflow the objective as it substitutes an equality row into it.
+            response = self._solver.run(proto, False, seconds, request.pulse)
         if response.status not in STATUSES:
             raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
         status = STATUSES[response.status]

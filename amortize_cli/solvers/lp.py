@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from concurrent.futures import wait
 from typing import NamedTuple
 
 import highspy
 import numpy as np
 
 from amortize_cli.program.constraints import Constraints
+from amortize_cli.solvers.helper_thread import helper_thread
 
 OPTIONS: dict[str, bool | str | float] = {
     "output_flag": False,
     "presolve": "off",
+    "threads": 1,
     "dual_feasibility_tolerance": 1e-10,
     # An LP cannot be interrupted, and one that is this hard is better left to CP-SAT.
     "simplex_iteration_limit": 5000,
@@ -48,7 +51,12 @@ class WarmLp:
         """Solve for an objective of about unit scale, as HiGHS's tolerances are absolute."""
         highs = self._highs
         highs.changeColsCost(len(objective), self._columns, -objective)
-        highs.run()
+        # A thread's first solve fixes `threads` for all its later ones, the user's included.
+        solving = helper_thread().submit(highs.run)
+        try:
+            solving.result()
+        finally:
+            wait([solving])  # After Ctrl-C too, nobody may touch the model while it runs.
         self.iterations = max(int(highs.getInfoValue("simplex_iteration_count")[1]), 0)
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             return None
