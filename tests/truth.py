@@ -10,6 +10,8 @@ from fractions import Fraction
 import numpy as np
 from scipy.optimize import LinearConstraint
 
+LOWEST = float(np.finfo(float).min)
+
 
 def feasible_set(constraints):
     """Every feasible 0-1 vector, reading each number as its shortest decimal."""
@@ -35,7 +37,9 @@ def tolerance(objective):
     """For an objective that is maximised."""
     finite = objective[objective > -np.inf]
     ordinary = finite[finite > -1e9]
-    return Fraction(float(np.abs(ordinary if len(ordinary) else finite).max(initial=0))) / 10**9
+    largest = np.abs(ordinary if len(ordinary) else finite).max(initial=0)
+    modest = np.abs(finite[np.abs(finite) <= 100]).max(initial=0) or 1.0
+    return min(Fraction(float(largest)) / 10**9, Fraction(min(float(modest), 1.0)) / 10**6)
 
 
 def check(solution, objective, feasible, sense="max", exact=True):
@@ -53,7 +57,7 @@ def check(solution, objective, feasible, sense="max", exact=True):
         return
     assert solution.status in (("optimal",) if exact else ("optimal", "feasible"))
     value, optimum = values[tuple(solution.x.tolist())], max(values.values())
-    assert math.isclose(sign * solution.value, value, rel_tol=1e-15)
+    assert math.isclose(max(sign * solution.value, LOWEST), max(value, LOWEST), rel_tol=1e-15)
     if solution.status == "optimal":
         assert optimum - value <= tolerance(gains)
         assert solution.bound == solution.value
@@ -86,6 +90,30 @@ def random_constraints(rng, most_variables=8):
         ][rng.choice(4, p=[0.45, 0.3, 0.1, 0.15])]
         add(row / divisor, low / divisor, high / divisor)
     return LinearConstraint(np.array(rows, float).reshape(len(rows), n), lower, upper)
+
+
+def outsized_objectives(rng, n, count):
+    """Scores near 1, some with bonuses and penalties from 1e4 to 1e30, in a stream that drifts."""
+    stream = []
+    for _ in range(count):
+        if not stream or rng.random() < 0.4:
+            sizes = 10.0 ** (
+                rng.integers(4, 31, n) if rng.random() < 0.5 else rng.uniform(4, 13, n)
+            )
+            sizes = rng.choice([sizes, np.full(n, sizes[0]), np.full(n, 999_999_999.0)])
+            signs = rng.choice([[1], [-1], [1, -1]][rng.integers(3)], n)
+            extra = sizes * signs * (rng.random(n) < rng.choice([0.15, 0.5, 1]))
+            scores = rng.uniform(-0.5, 1.5, n)
+        scores = scores + rng.normal(size=n) * rng.choice([0, 1e-5, 0.05])
+        stream.append(np.round(scores, rng.choice([1, 15])) + extra)
+    return np.array(stream)
+
+
+def masked_objectives(rng, n, count):
+    """Scores near 1 among -inf and masks at the end of the range, where sums overflow."""
+    masks = [-np.inf, LOWEST, np.nextafter(LOWEST, 0), LOWEST / 2, np.finfo(np.float32).min, -1e9]
+    masked = rng.random((count, n)) < rng.choice([0, 0.3, 0.7, 1], (count, 1))
+    return np.where(masked, rng.choice(masks, (count, n)), rng.integers(-1, 3, (count, n)))
 
 
 def random_objectives(rng, n, count):

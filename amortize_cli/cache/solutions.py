@@ -138,7 +138,8 @@ def _best(
     if top_score > -np.inf:
         found[0], ties = top if every else among[top], 1
         for at in range(len(scores)):
-            if scores[at] >= top_score - tolerance and at != top and ties < MAX_TIES:
+            # Beside the lowest float, top_score - tolerance would be -inf.
+            if top_score - scores[at] <= tolerance and at != top and ties < MAX_TIES:
                 found[ties] = at if every else among[at]
                 ties += 1
     return found[:ties]

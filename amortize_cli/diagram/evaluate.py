@@ -6,6 +6,8 @@ root is last, and variables that a path skips are 0. Node 0 is the dead end and 
 
 from __future__ import annotations
 
+import sys
+
 import numpy as np
 
 from amortize_cli.jit import inlined, kernel, unsigned
@@ -22,6 +24,7 @@ DEAD_END, GOAL = 0, 1
 SOURCE = SOURCES.index("compiled")
 # Objectives that go through the diagram side by side, in the lanes of a vector instruction.
 LANES = 8
+LOWEST = -sys.float_info.max
 # Beyond this, a value for every lane at every node no longer fits the processor's cache.
 MAX_NODES_FOR_LANES = 1 << 17
 
@@ -29,13 +32,13 @@ MAX_NODES_FOR_LANES = 1 << 17
 class Diagram:
     def __init__(self, nodes: np.ndarray) -> None:
         self.nodes = nodes
-        # With k ones on a path and M the largest magnitude that the answer uses or the row's
-        # scale, a path that competes sums to 3kM in magnitude at most. So the two float sums
-        # that decided between it and the answer err by 4 k^2 M roundoffs together.
+        # With k ones on a path, and M at least every score and every magnitude that the answer
+        # uses, a path that competes sums to 3kM in magnitude at most. So the two float sums that
+        # decided between it and the answer err by 4 k^2 M roundoffs together.
         self.relative_error = 4.0 * ROUNDOFF * _most_ones(nodes) ** 2
 
     def answer(self, work: Work, rows: np.ndarray) -> np.ndarray:
-        """Answer `rows` of `work`, and return those whose masks swamp the sums, with gap inf."""
+        """Answer `rows` of `work`, and return those that rounding could decide, with gap inf."""
         lanes = LANES if len(rows) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
         return _answer(self.nodes, self.relative_error, lanes, rows, *work)
 
@@ -57,6 +60,24 @@ def _longest_paths(nodes: np.ndarray, costs: np.ndarray, best: np.ndarray, lanes
         for lane in range(width):
             without, taken = best[low + lane], best[high + lane] + costs[cost + lane]
             best[here + lane] = taken if taken > without else without
+
+
+@inlined
+def _gap(
+    nodes: np.ndarray, objective: np.ndarray, best: np.ndarray, relative_error: float
+) -> float:
+    """Limit the loss by the closest decision on the path: any other path leaves it at one."""
+    node, largest, closest = len(nodes) - 1, 0.0, np.inf
+    for variable in range(len(objective)):
+        largest = max(largest, objective[variable])
+    while node > GOAL:
+        score, low, high = objective[nodes[node, 0]], nodes[node, 1], nodes[node, 2]
+        taken = best[node] > best[low]
+        other = best[low] if taken else best[high] + score
+        # A sum that overflowed to -inf may be only just below the lowest float.
+        closest = min(closest, best[node] - max(other, LOWEST))
+        node, largest = (high, max(largest, -score)) if taken else (low, largest)
+    return max(relative_error * largest * (1 + 8 * ROUNDOFF) - closest, 0.0)
 
 
 @kernel
@@ -95,6 +116,9 @@ def _answer(
                         largest = max(largest, -work.objectives[row, variable])
                     node = high if taken else low
                 work.gap[row] = relative_error * largest
+                if work.gap[row] > work.tolerance[row]:
+                    objective = work.objectives[row]
+                    work.gap[row] = _gap(nodes, objective, best[lane::lanes], relative_error)
                 settled, status = work.gap[row] <= work.tolerance[row], OPTIMAL
             if settled:
                 work.status[row], work.source[row] = status, SOURCE

@@ -11,11 +11,7 @@ from amortize_cli.jit import kernel, unsigned
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Faults
 from amortize_cli.program.objective import load, objective_fault, value_and_bound
-from amortize_cli.program.work import (
-    INVALID,
-    RELATIVE_TOLERANCE,
-    Work,
-)
+from amortize_cli.program.work import INVALID, Work
 
 NO_CLASS = -1
 
@@ -148,8 +144,10 @@ def _gather(
     sorted_keys, rejected = np.empty(count, np.int64), 0
     for at in range(count):
         row, objective = order[at], objectives[starts[at] : starts[at + 1]]
-        scale[at], masks[at], valid = load(values[offsets[row] :], signs[row], objective)
-        tolerance[at], sorted_keys[at] = RELATIVE_TOLERANCE * scale[at], keys[row]
+        scale[at], tolerance[at], masks[at], valid = load(
+            values[offsets[row] :], signs[row], objective
+        )
+        sorted_keys[at] = keys[row]
         if not valid:
             status[at] = INVALID
             rejected += 1

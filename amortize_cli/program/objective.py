@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from amortize_cli.jit import light_kernel, signed
+from amortize_cli.jit import inlined, light_kernel, signed
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.work import (
     FEASIBLE,
     HAS_FINITE_MASK,
     HAS_FORBIDDEN,
+    HAS_PENALTY,
     MASK,
+    MAX_TOLERANCE,
+    MODEST,
     OPTIMAL,
+    PENALTY,
     RELATIVE_TOLERANCE,
     ROUNDOFF,
     UNKNOWN,
@@ -30,8 +36,8 @@ def objective_fault(objective: np.ndarray, sign: float) -> Fault:
 
 
 @light_kernel
-def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float, int, bool]:
-    """Copy `values` as a maximisation. Return its scale, its masks, and whether it is valid."""
+def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float, float, int, bool]:
+    """Copy `values` as a maximisation. Return its scale, tolerance and masks, and its validity."""
     largest_bits = 0
     for k in range(len(objective)):
         objective[k] = sign * values[k]
@@ -39,12 +45,14 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float,
         bits = signed(np.float64(objective[k]).view(np.int64))
         largest_bits = max(largest_bits, bits & 0x7FFFFFFFFFFFFFFF)
     largest = np.int64(largest_bits).view(np.float64)
-    if largest < -MASK:
-        return largest, 0, True
-    ordinary, masked, masks, valid = -1.0, 0.0, 0, True
+    if largest <= MODEST:
+        return largest, RELATIVE_TOLERANCE * largest, 0, True
+    ordinary, modest, masked, masks, valid = -1.0, 0.0, 0.0, 0, True
     for k in range(len(objective)):
         value = objective[k]
         valid &= value <= MAX_OBJECTIVE_COEFFICIENT
+        modest = max(modest, abs(value) if abs(value) <= MODEST else 0.0)
+        masks |= HAS_PENALTY if -np.inf < value <= PENALTY else 0
         if value > MASK:
             ordinary = max(ordinary, abs(value))
         elif value == -np.inf:
@@ -52,7 +60,35 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float,
         else:
             masks |= HAS_FINITE_MASK
             masked = max(masked, -value)
-    return ordinary if ordinary >= 0 else masked, masks, valid
+    scale = ordinary if ordinary >= 0 else masked
+    tolerance, most = (
+        RELATIVE_TOLERANCE * scale,
+        MAX_TOLERANCE * min(modest if modest else 1.0, 1.0),
+    )
+    if valid and tolerance > most:
+        # Values on a grid differ by a whole step or not at all, so a smaller gap is no gap.
+        tolerance = min(tolerance, max(most, _grid_step(objective) / 2))
+    return scale, tolerance, masks, valid
+
+
+@inlined
+def _grid_step(objective: np.ndarray) -> float:
+    """The largest power of two that divides every finite score."""
+    step = np.inf
+    for k in range(len(objective)):
+        if objective[k] and objective[k] > -np.inf:
+            fraction, exponent = math.frexp(abs(objective[k]))
+            bits = signed(fraction * 2.0**53)
+            step = min(step, math.ldexp(np.float64(bits & -bits), exponent - 53))
+    return step
+
+
+@inlined
+def add_compensated(total: float, lost: float, term: float) -> tuple[float, float]:
+    """Add to the sum `total + lost`, in which large terms that cancel do not swallow small ones."""
+    added = total + term
+    lost += (total - added) + term if abs(total) >= abs(term) else (term - added) + total
+    return added, lost
 
 
 @light_kernel
@@ -60,15 +96,13 @@ def value_and_bound(
     objective: np.ndarray, active: np.ndarray, status: int, gap: float
 ) -> tuple[float, float]:
     """Return those of the maximisation, with NaN where the status has none."""
-    # A compensated sum, so that large terms which cancel do not swallow the small ones.
-    total = lost = 0.0
+    # What is lost beside one bonus can itself be large enough to swallow the ordinary scores.
+    total = lost = lost_again = 0.0
     for k in range(len(active)):
-        term = objective[active[k]]
-        added = total + term
-        lost += (total - added) + term if abs(total) >= abs(term) else (term - added) + total
-        total = added
+        total, error = add_compensated(total, 0.0, objective[active[k]])
+        lost, lost_again = add_compensated(lost, lost_again, error)
     if np.isfinite(total):
-        total += lost
+        total = (total + lost) + lost_again
     if status == OPTIMAL:
         return total, total
     if status != FEASIBLE and status != UNKNOWN:
@@ -88,10 +122,9 @@ class SingleRow:
     def load(self, values: np.ndarray, sign: float) -> Work:
         count, (scale, tolerance, masks, _) = len(values), self._facts
         self._objective, self._chosen = np.empty(count), np.zeros(count, np.uint8)
-        largest, masks[0], valid = load(values, sign, self._objective)
+        scale[0], tolerance[0], masks[0], valid = load(values, sign, self._objective)
         if not valid:
             raise objective_fault(values, sign)
-        scale[0], tolerance[0] = largest, RELATIVE_TOLERANCE * largest
         for result in self._results:
             result[0] = 0
         return Work(self._objective[None], *self._facts, self._chosen[None], *self._results)

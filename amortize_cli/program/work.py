@@ -1,7 +1,7 @@
 """The objectives of one class, and the answers that stages write beside them.
 
 Every objective here is maximised. `-inf` forbids a variable; a finite coefficient at or below
-MASK counts at face value but is not *ordinary*, so it does not widen the tolerance.
+MASK counts at face value but is not *ordinary*, so it does not set the scale.
 """
 
 from __future__ import annotations
@@ -12,7 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 RELATIVE_TOLERANCE = 1e-9
+# No score widens the tolerance beyond this, nor beyond this share of the largest *modest* score.
+MAX_TOLERANCE = 5e-7
+MODEST = 100.0
 MASK = -1e9
+# A score this low is worth testing for whether it outweighs all the others.
+PENALTY = -1e6
 ROUNDOFF = 2.0**-53
 
 OPEN, OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN, INVALID = range(6)
@@ -36,7 +41,7 @@ SOURCES = (
 )
 
 # Bits of `Work.masks`.
-HAS_FINITE_MASK, HAS_FORBIDDEN = 1, 2
+HAS_FINITE_MASK, HAS_FORBIDDEN, HAS_PENALTY = 1, 2, 4
 
 
 class Work(NamedTuple):
@@ -59,27 +64,28 @@ class Work(NamedTuple):
             self.chosen[row] = chosen
         self.status[row], self.source[row], self.gap[row] = status, source, gap
 
-    def unit(self, row: int) -> float | None:
-        """A power of two that divides the row down to unit scale, if that is safe in floats."""
-        scale = self.scale.item(row)
-        return math.ldexp(1.0, math.frexp(scale)[1]) if 1e-200 < scale < 1e200 else None
+    def unit(self, row: int, scale: float) -> float | None:
+        """A power of two that divides `scale` down to about 1, if that is safe for the row."""
+        is_safe = 1e-200 < scale < 1e200 and self.tolerance.item(row) > 1e-200 * scale
+        return math.ldexp(1.0, math.frexp(scale)[1]) if is_safe else None
 
     def still_open(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.status[rows] == OPEN]
 
 
-def forbid_dominated_masks(objective: np.ndarray) -> np.ndarray:
-    """Turn into -inf each mask that outweighs all the other coefficients together.
+def forbid_dominant_penalties(objective: np.ndarray) -> np.ndarray:
+    """Turn into -inf each penalty that outweighs all the higher scores together.
 
-    Any assignment without these masks beats any assignment with one. So an answer to the
+    Any assignment without these penalties beats any assignment with one. So an answer to the
     returned objective, if there is one, has the same gap under the original.
     """
-    masks = np.unique(objective[(objective <= MASK) & (objective > -np.inf)])[::-1]
-    weight = float(np.abs(objective[objective > MASK]).sum())
-    for mask in masks.tolist():
-        if -mask > 2 * weight:
-            return np.where(objective <= mask, -np.inf, objective)
-        weight -= mask * int(np.count_nonzero(objective == mask))
+    penalties = np.sort(objective[(objective <= PENALTY) & (objective > -np.inf)])[::-1]
+    weight = float(np.abs(objective[objective > PENALTY]).sum())
+    for penalty in penalties.tolist():
+        # Short of a mask, it takes a wide gap to suggest that an answer can do without it.
+        if -penalty > 2 * weight and (penalty <= MASK or -penalty > 1000 * weight > 0):
+            return np.where(objective <= penalty, -np.inf, objective)
+        weight -= penalty
     return objective
 
 

@@ -30,7 +30,8 @@ class Lp:
         row, constraints = int(rows[0]), known.constraints
         # A model that is solved only once costs more than it is likely to save.
         seen_once = len(rows) == 1 and not known.accounts["solver"].tries and not known.kept("lp")
-        if seen_once or purse(known, "lp", trial=0.5) <= 0 or (unit := work.unit(row)) is None:
+        unit = work.unit(row, work.scale.item(row))
+        if seen_once or purse(known, "lp", trial=0.5) <= 0 or unit is None:
             return rows
         if (model := known.kept("lp")) is None:
             with clock.paused():

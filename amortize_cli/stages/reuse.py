@@ -12,11 +12,11 @@ from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.proofs import Proofs
 from amortize_cli.program.work import (
     FEASIBLE,
-    HAS_FINITE_MASK,
+    HAS_PENALTY,
     OPTIMAL,
     SOURCES,
     Work,
-    forbid_dominated_masks,
+    forbid_dominant_penalties,
 )
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.learn import Learner
@@ -91,9 +91,9 @@ class Reuse:
             return rows
         objective, tolerance = work.objectives[row], work.tolerance.item(row)
         scope, readings = self.context.scope(work, row), [objective]
-        if work.masks.item(row) & HAS_FINITE_MASK:
-            # Once forbidden, a mask no longer drowns the other scores in the tests' sums.
-            readings.insert(0, forbid_dominated_masks(objective))
+        if work.masks.item(row) & HAS_PENALTY:
+            # Once forbidden, a penalty no longer drowns the other scores in the tests' sums.
+            readings.insert(0, forbid_dominant_penalties(objective))
         for reading in readings:
             for solution in evidence.best(reading, tolerance, scope):
                 chosen, proofs = (

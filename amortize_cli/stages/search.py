@@ -9,6 +9,7 @@ however large. It gives up when its budget runs out.
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ MIN_BUDGET, MAX_PRICE = 80e3, 5e6
 ROWS_BETWEEN_PULSES = 1024
 STEP_EFFORT = 3.0
 EXHAUSTED, GAVE_UP = 0, 1
+HIGHEST = sys.float_info.max
 
 
 @dataclass
@@ -120,12 +122,14 @@ def _answer(
                 state.score[option] = 0.0 if variable == none else work.objectives[row, variable]
                 state.banned[option] = state.score[option] == -np.inf
             budget = max(min(TRIAL_SHARE * (1 + hits), EARNED_SHARE) * price, MIN_BUDGET)
-            outcome, regret, steps = _branch_and_bound(
+            outcome, regret, runner_up, steps = _branch_and_bound(
                 matrix, groups, state, best, trail, frames, regrets, budget / STEP_EFFORT
             )
             tries, effort = tries + 1, effort + STEP_EFFORT * steps
             # Regrets are sums of positive differences, so they err relative to their size.
             error = 4 * ROUNDOFF * (options + height + 2) * regret
+            if work.tolerance[row] < error and regret + 2 * error < min(runner_up, HIGHEST):
+                error = 0.0
             if outcome == EXHAUSTED and error <= work.tolerance[row]:
                 for pick in best:
                     if groups.options[pick] != none:
@@ -168,8 +172,8 @@ def _branch_and_bound(
     frames: np.ndarray,
     regrets: np.ndarray,
     budget: float,
-) -> tuple[int, float, int]:
-    """Return (outcome, regret of `best` against the relaxation, steps taken).
+) -> tuple[int, float, float, int]:
+    """Return the outcome, the regret of `best`, a limit below that of any rival, and the steps.
 
     A frame is (group, row, direction, the option it had, its trail mark, branches taken).
     """
@@ -177,13 +181,14 @@ def _branch_and_bound(
     for group in range(len(state.current)):
         steps += _choose(matrix, groups, state, group)
     least, regret, depth, bans, descending = np.inf, 0.0, 0, 0, True
+    runner_up = np.inf
     while steps < budget:
         if descending and not state.violated[-1]:
-            least = regret
+            least, runner_up = regret, min(runner_up, least)
             for group in range(len(best)):
                 best[group] = state.current[group]
         elif descending:
-            bound, row, group, effort = _examine(matrix, groups, state, least - regret)
+            bound, row, group, effort = _examine(matrix, groups, state, regret, least)
             steps += effort
             if regret + bound < least:
                 frames[depth, 0], frames[depth, 1] = group, row
@@ -191,8 +196,10 @@ def _branch_and_bound(
                 frames[depth, 3], frames[depth, 4], frames[depth, 5] = state.current[group], bans, 0
                 regrets[depth] = regret
                 depth += 1
+            else:
+                runner_up = min(runner_up, regret + bound)
         if not depth:
-            return EXHAUSTED, least, steps
+            return EXHAUSTED, least, runner_up, steps
 
         group, row, direction = frames[depth - 1, 0], frames[depth - 1, 1], frames[depth - 1, 2]
         before, mark, taken = frames[depth - 1, 3], frames[depth - 1, 4], frames[depth - 1, 5]
@@ -213,10 +220,11 @@ def _branch_and_bound(
             steps += 20 + groups.start[group + 1] - groups.start[group]
             steps += _choose(matrix, groups, state, group)
             regret = regrets[depth - 1] + (state.score[before] - state.score[state.current[group]])
+            runner_up = min(runner_up, regret) if regret >= least else runner_up
         else:
             depth -= 1
         descending = taken < 2 and regret < least
-    return GAVE_UP, least, steps
+    return GAVE_UP, least, runner_up, steps
 
 
 @inlined
@@ -248,7 +256,7 @@ def _choose(matrix: Rows, groups: Groups, state: _State, group: int) -> int:
 
 @subroutine
 def _examine(
-    matrix: Rows, groups: Groups, state: _State, cutoff: float
+    matrix: Rows, groups: Groups, state: _State, regret: float, least: float
 ) -> tuple[float, int, int, int]:
     """Return a limit below the regret still to come, the row and group to branch on, and steps."""
     score, charged, coefficient = state.score, state.charged, state.coefficient
@@ -281,8 +289,7 @@ def _examine(
             steps += 3 + groups.start[group + 1] - groups.start[group]
         _load_row(matrix, coefficient, row, 0)
         bound += max(unpaid, 0.0)
-        if bound >= cutoff:
-            bound = np.inf
+        if regret + bound >= least:
             break
         if cheapest > dearest:
             dearest, branch_row, branch_group = cheapest, row, cheapest_group

@@ -16,11 +16,11 @@ from amortize_cli.program.narrow import narrow
 from amortize_cli.program.parts import Part
 from amortize_cli.program.polish import polish
 from amortize_cli.program.work import (
-    MASK,
+    PENALTY,
     SOURCES,
     STATUSES,
     Work,
-    forbid_dominated_masks,
+    forbid_dominant_penalties,
     rounded_up,
 )
 from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
@@ -78,11 +78,11 @@ class SolverCalls:
         tolerance: float,
         hint: np.ndarray | None = None,
     ) -> Outcome:
-        if objective.min(initial=0) <= MASK:
-            # Masks swallow the solver's precision, and can nearly always be avoided.
-            unmasked = forbid_dominated_masks(objective)
-            if unmasked is not objective:
-                outcome = self._call(model, constraints, unmasked, tolerance, hint)
+        if objective.min(initial=0) <= PENALTY:
+            # Penalties swallow the solver's precision, and can nearly always be avoided.
+            avoiding = forbid_dominant_penalties(objective)
+            if avoiding is not objective:
+                outcome = self._call(model, constraints, avoiding, tolerance, hint)
                 if outcome.status != "infeasible":
                     return outcome
         return self._call(model, constraints, objective, tolerance, hint)

@@ -9,15 +9,14 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.program.work import (
-    HAS_FINITE_MASK,
+    HAS_PENALTY,
     INFEASIBLE,
-    MASK,
     OPEN,
     OPTIMAL,
     ROUNDOFF,
     SOURCES,
     Work,
-    forbid_dominated_masks,
+    forbid_dominant_penalties,
 )
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import purse, solver_price
@@ -36,6 +35,8 @@ FIRST_SAVINGS, MAX_SAVINGS = 2e6, 10  # an effort, and a number of solver calls
 # An answer that took less is cheaper to find again than to store and look up.
 WORTH_KEEPING = 100e3
 TOLERANCE_SHARE = 0.125
+# Over a wider range, the LP's bounds tell too little about the small scores.
+MAX_RANGE = 1e20
 
 
 @dataclass
@@ -58,23 +59,30 @@ class TreeSearch:
         least = max(CALL_EFFORT + SETUP_EFFORT, min(2 * known.kept("tree failure", 0), price))
         if funds < least:
             return rows
-        self._search(known, work, rows.item(0), min(funds, price))
+        row = rows.item(0)
+        objective, budget = work.objectives[row], min(funds, price)
+        has_penalty = work.masks.item(row) & HAS_PENALTY
+        avoiding = forbid_dominant_penalties(objective) if has_penalty else objective
+        self._search(known, work, row, avoiding, budget)
+        if work.status[row] == INFEASIBLE and avoiding is not objective:
+            work.status[row], account.hits = OPEN, account.hits - 1
+            self._search(known, work, row, objective, budget)
         if is_new:
             self._savings += account.hits * price - account.effort
         return rows if work.status[rows[0]] == OPEN else rows[1:]
 
-    def _search(self, known: KnownClass, work: Work, row: int, budget: float) -> None:
+    def _search(
+        self, known: KnownClass, work: Work, row: int, objective: np.ndarray, budget: float
+    ) -> None:
         constraints, account = known.constraints, known.accounts["tree"]
-        objective, has_masks = work.objectives[row], work.masks.item(row) & HAS_FINITE_MASK
-        if has_masks:
-            objective = forbid_dominated_masks(objective)
-        finite, slack = objective[objective > -np.inf], TOLERANCE_SHARE * work.tolerance.item(row)
+        sizes = np.abs(objective[objective > -np.inf])
+        largest, slack = float(sizes.max(initial=0)), TOLERANCE_SHARE * work.tolerance.item(row)
         if (
             constraints.variables * len(constraints.rows.lower) > MAX_TABLEAU
-            or finite.min(initial=0) <= MASK
-            or (unit := work.unit(row)) is None
-            # The values of two assignments are compared as plain float sums.
-            or 2 * ROUNDOFF * len(finite) * np.abs(finite).sum() > slack
+            or (unit := work.unit(row, largest)) is None
+            or largest > MAX_RANGE * slack
+            # The values of two assignments are compared as compensated sums.
+            or 4 * ROUNDOFF**2 * len(sizes) ** 3 * largest > slack
         ):
             return
         if (tree := known.kept("tree")) is None:
@@ -85,11 +93,11 @@ class TreeSearch:
         start = best_cached(self.context, known, work, row, objective)
         best = np.zeros(len(objective), np.uint8) if start is None else start
         result = tree.explore(objective / unit, best, start is not None, slack / unit, budget)
-        hit = result.finished and (result.found or not has_masks)
+        hit = result.finished
         account.charge(1, hit, CALL_EFFORT + result.steps)
         self.context.counts["lp_calls"] += result.nodes
         known.keep("tree failure", 0 if hit else budget, 0)
         if hit:
             work.settle(row, OPTIMAL if result.found else INFEASIBLE, SOURCE, 2 * slack, best)
-        if hit and result.steps > WORTH_KEEPING:
+        if hit and result.found and result.steps > WORTH_KEEPING:
             self.learn(known, work, row)

@@ -46,7 +46,8 @@ def regret(
         if gain and (gain != -np.inf or held != held):
             magnitude += abs(rival) + abs(held)
         total += gain if held == held else np.inf
-    return total + 2 * ROUNDOFF * (len(groups.start) + 2) * magnitude
+    limit = total + 2 * ROUNDOFF * (len(groups.start) + 2) * magnitude
+    return limit if limit == limit else np.inf
 
 
 @kernel
@@ -71,6 +72,8 @@ def combined_loss(
             magnitude += abs(term)
         forbidden = objective[variable] == -np.inf
         difference[variable] = -np.inf if forbidden else objective[variable] - total
+        if not forbidden and not np.isfinite(difference[variable]):
+            return np.inf  # An overflow would pass for a forbidden variable.
         noise[variable] = rounding * magnitude + 2 * ROUNDOFF * abs(difference[variable])
     loss = regret(packed_groups, difference, noise, chosen)
     for k in range(len(proofs)):

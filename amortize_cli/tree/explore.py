@@ -8,6 +8,8 @@ import numpy as np
 
 from amortize_cli.jit import light_kernel, signed, subroutine
 from amortize_cli.program.constraints import Constraints, Rows
+from amortize_cli.program.objective import add_compensated
+from amortize_cli.program.work import ROUNDOFF
 from amortize_cli.tree.certificate import proven_limit
 from amortize_cli.tree.domains import FIXED, Domains, fix, new_domains, propagate, undo
 from amortize_cli.tree.simplex import (
@@ -83,15 +85,15 @@ def _explore(
     slack: float,
     budget: float,
 ) -> tuple[bool, bool, int, int]:
-    frames, record = scratch.frames, 0.0 if found else -np.inf
+    frames = scratch.frames
     lp.notes[STEPS] = 0
     for variable in range(len(objective)):
         forbidden = objective[variable] == -np.inf
         lp.cost[variable] = 0.0 if forbidden else objective[variable]
-        record += lp.cost[variable] * best[variable]
         if forbidden:
             fix(domains, lp, variable, False)
     reprice(lp, rows)
+    record = _value_from_below(lp, best) if found else -np.inf
 
     depth, nodes, finished, is_new = 0, 0, False, False
     while not finished and lp.notes[STEPS] < budget:
@@ -148,14 +150,19 @@ def _take_if_better(
     for i in range(len(lp.basic)):
         if lp.basic[i] < len(point):
             point[lp.basic[i]] = lp.basic_value[i]
-    value, whole = 0.0, True
+    gain, lost, whole = 0.0, 0.0, True
     for variable in range(len(point)):
         # Written so that a NaN from a spoilt tableau becomes a bound too.
         at = point[variable] if point[variable] > lp.low[variable] else lp.low[variable]
         point[variable] = at = min(at, lp.high[variable])
         whole &= min(at, 1 - at) <= WHOLE
-        value += lp.cost[variable] * (at > 0.5)
-    if not whole or value <= record:
+    if not whole:
+        return record
+    for variable in range(len(point)):
+        if (point[variable] > 0.5) != best[variable]:
+            term = -lp.cost[variable] if best[variable] else lp.cost[variable]
+            gain, lost = add_compensated(gain, lost, term)
+    if record > -np.inf and gain + lost <= 0:
         return record
     for row in range(len(rows.lower)):
         activity = 0
@@ -165,7 +172,16 @@ def _take_if_better(
             return record
     for variable in range(len(point)):
         best[variable] = point[variable] > 0.5
-    return value
+    return _value_from_below(lp, best)
+
+
+@subroutine
+def _value_from_below(lp: Tableau, best: np.ndarray) -> float:
+    total = lost = 0.0
+    for variable in range(len(best)):
+        if best[variable]:
+            total, lost = add_compensated(total, lost, lp.cost[variable])
+    return total + lost - 4 * ROUNDOFF * abs(total + lost)
 
 
 @subroutine

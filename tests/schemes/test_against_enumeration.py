@@ -35,13 +35,13 @@ def name(options):
     )
 
 
-def hold_against_enumeration(amortizer, seeds, exact=True):
+def hold_against_enumeration(amortizer, seeds, exact=True, stream=truth.random_objectives):
     sources = set()
     for seed in seeds:
         rng = np.random.default_rng(seed)
         constraints = truth.random_constraints(rng)
         feasible = truth.feasible_set(constraints)
-        objectives = truth.random_objectives(rng, constraints.A.shape[1], 24)
+        objectives = stream(rng, constraints.A.shape[1], 24)
         for sense, sign, rows in (("max", 1, objectives[:16]), ("min", -1, objectives[16:])):
             solutions = amortizer.solve_many(sign * rows, constraints, sense)
             for row, (objective, solution) in enumerate(zip(sign * rows, solutions, strict=True)):
@@ -64,6 +64,18 @@ def test_exact_schemes_prove_true_optima(options):
 @pytest.mark.parametrize("options", APPROXIMATE, ids=name)
 def test_approximate_schemes_are_feasible_with_true_bounds(options):
     assert options["scheme"] in hold_against_enumeration(Amortizer(**options), SEEDS, exact=False)
+
+
+@pytest.mark.parametrize("options", EXACT, ids=name)
+def test_no_bonus_or_penalty_blurs_the_other_scores(options):
+    """A bonus of 1e9 must not make `optimal` mean "within 1"."""
+    hold_against_enumeration(Amortizer(**options), SEEDS[::2], stream=truth.outsized_objectives)
+
+
+@pytest.mark.parametrize("options", EXACT + APPROXIMATE, ids=name)
+def test_sums_that_overflow_admit_no_forbidden_variable_and_no_false_bound(options):
+    amortizer, exact = Amortizer(**options), options in EXACT
+    hold_against_enumeration(amortizer, SEEDS[::4], exact, truth.masked_objectives)
 
 
 @pytest.mark.parametrize(
@@ -90,6 +102,8 @@ def test_each_stage_of_auto_is_exact_without_the_others(monkeypatch, kept, sourc
     monkeypatch.setattr(compiled, "MIN_BUDGET", 0)
     amortizer = Amortizer()
     assert source in hold_against_enumeration(amortizer, range(2 * len(SEEDS)))
+    assert source in hold_against_enumeration(amortizer, SEEDS, stream=truth.outsized_objectives)
+    hold_against_enumeration(amortizer, SEEDS[::4], stream=truth.masked_objectives)
     assert bool(amortizer.counts["decomposed"]) == (kept == "Decompose")
 
 
