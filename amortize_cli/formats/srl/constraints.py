@@ -28,6 +28,7 @@ def srl_constraints(
     spans: Sequence[Span],
     legal_roles: frozenset[str] | None = None,
     families: frozenset[str] = FAMILIES,
+    position: int | None = None,
 ) -> ConstraintArrays:
     """Return the constraints on one predicate's candidates. Do not modify the arrays.
 
@@ -39,12 +40,17 @@ def srl_constraints(
         The core roles of the verb's frame, spelled as `ARG0`. None allows them all.
     families
         The members of `FAMILIES` to enforce.
+    position
+        The verb's word index, if it is known.
     """
     # Only the order of the boundaries matters, so most predicates share their arrays.
     rank = {edge: i for i, edge in enumerate(sorted({edge for span in spans for edge in span}))}
     pattern = tuple((rank[start], rank[end]) for start, end in spans)
+    after_verb = None
+    if position is not None and "C-V" in labels.index:
+        after_verb = tuple(start > position for start, _ in spans)
     build = _build_and_keep if len(spans) <= _FEW_CANDIDATES else _build
-    return build(labels, pattern, legal_roles, families)
+    return build(labels, pattern, legal_roles, families, after_verb)
 
 
 def _build(
@@ -52,6 +58,7 @@ def _build(
     spans: tuple[Span, ...],
     legal_roles: frozenset[str] | None,
     families: frozenset[str],
+    after_verb: tuple[bool, ...] | None,
 ) -> ConstraintArrays:
     too_large = InputError(
         f"{len(spans):,} candidates pass the limit of {MAX_VARIABLES:,} variables or "
@@ -63,7 +70,8 @@ def _build(
     data: list[np.ndarray] = [np.zeros(0, np.float32)]
     sizes, lower, upper = [0], [], []
     nonzeros = 0
-    for variables, coefficients, low, high in _blocks(labels, spans, legal_roles, families):
+    blocks = _blocks(labels, spans, legal_roles, families, after_verb)
+    for variables, coefficients, low, high in blocks:
         if (nonzeros := nonzeros + variables.size) > MAX_NONZEROS:
             raise too_large
         height, width = variables.shape
@@ -89,6 +97,7 @@ def _blocks(
     spans: tuple[Span, ...],
     legal_roles: frozenset[str] | None,
     families: Collection[str],
+    after_verb: tuple[bool, ...] | None,
 ) -> Iterator[_Block]:
     if not spans:
         return
@@ -103,7 +112,8 @@ def _blocks(
         yield from _no_overlap(variables[:, labels.null], starts, ends)
     place = np.argsort(np.lexsort((ends, starts)))
     for label, role in enumerate(labels.roles):
-        if label == labels.null:
+        # The verb is given, candidate or not, so a reference to it always has its referent.
+        if label == labels.null or role == "R-V":
             continue
         if is_core(role):
             if "legal" in families and legal_roles is not None and role not in legal_roles:
@@ -112,11 +122,15 @@ def _blocks(
                 yield variables[None, :, label], 1, -np.inf, 1
         elif {"R-": "references", "C-": "continuations"}.get(role[:2]) in families:
             base = labels.index.get(role[2:])
-            for candidate in range(len(spans)):
+            for candidate, variable in enumerate(variables[:, label]):
                 # A reference needs its referent anywhere, a continuation needs it earlier.
                 others = place != place[candidate] if role[0] == "R" else place < place[candidate]
                 supports = variables[:0, 0] if base is None else variables[others, base]
-                yield _implies_any(variables[candidate, label], supports)
+                if role != "C-V" or (after_verb and not after_verb[candidate]):
+                    yield _implies_any(variable, supports)
+                elif after_verb is None and base is not None:
+                    later = variables[place > place[candidate], base]
+                    yield from _not_before_the_verb(variable, supports, later)
 
 
 def _null_or_any_labels(variables: np.ndarray, null: int) -> Iterator[_Block]:
@@ -132,6 +146,14 @@ def _no_overlap(nulls: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> Iter
         later = slice(first + 1, None)
         seconds = nulls[later][(starts[later] < ends[first]) & (starts[first] < ends[later])]
         yield np.column_stack((np.full_like(seconds, nulls[first]), seconds)), 1, 1, np.inf
+
+
+def _not_before_the_verb(variable: int, earlier: np.ndarray, later: np.ndarray) -> Iterator[_Block]:
+    """With no position, only the candidates that take V say where the verb is, if any does."""
+    if count := len(later):
+        row = np.sort(np.concatenate(([variable], earlier, later)))
+        weights = np.select([row == variable, np.isin(row, earlier)], [count, -count], 1)
+        yield row[None], weights, -np.inf, count
 
 
 def _implies_any(variable: int, supports: np.ndarray) -> _Block:

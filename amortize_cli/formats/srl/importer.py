@@ -60,11 +60,13 @@ def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> It
     unscored = [i for i, role in enumerate(labels.roles) if i == labels.null or is_verb(role)]
     gold_roles: Counter[str] = Counter()
     for place, predicate in tqdm(table, total=table.rows, delay=1, leave=False, disable=None):
-        gold_roles.update((predicate.gold or {}).values())
+        gold_roles.update(_scored_gold(predicate).values())
         spans = predicate.spans
         with errors_at(place):
             row = CorpusRow(
-                constraints=srl_constraints(labels, spans, predicate.legal_roles, families),
+                constraints=srl_constraints(
+                    labels, spans, predicate.legal_roles, families, predicate.position
+                ),
                 objective=(_softmax(predicate.scores) if softmax else predicate.scores).ravel(),
                 id=predicate.id,
                 class_key=f"{predicate.lemma or ''}/{len(spans)}",
@@ -109,6 +111,10 @@ def _softmax(scores: np.ndarray) -> np.ndarray:
     return weights
 
 
+def _scored_gold(predicate: Predicate) -> dict[Span, str]:
+    return {span: role for span, role in (predicate.gold or {}).items() if not is_verb(role)}
+
+
 def _gold_variables(predicate: Predicate, labels: LabelSet) -> tuple[list[int], int]:
     """Return the reference answer, and how many of its arguments no variable covers."""
     if predicate.gold is None:
@@ -116,12 +122,11 @@ def _gold_variables(predicate: Predicate, labels: LabelSet) -> tuple[list[int], 
             "other rows have gold arguments but this one has none, which would distort F1: "
             "give it a list (empty if it has no arguments), or import it from another file"
         )
+    gold = _scored_gold(predicate)
     wanted = [
-        labels.index.get(predicate.gold[span], labels.null)
-        if span in predicate.gold
-        else labels.null
+        labels.index.get(gold[span], labels.null) if span in gold else labels.null
         for span in predicate.spans
     ]
     covered = sum(label != labels.null for label in wanted)
     variables = [candidate * len(labels) + label for candidate, label in enumerate(wanted)]
-    return variables, len(predicate.gold) - covered
+    return variables, len(gold) - covered

@@ -12,7 +12,7 @@ import numpy as np
 from amortize_cli.errors import InputError
 from amortize_cli.formats.corpus_writer import objective_fault
 from amortize_cli.formats.srl.constraints import Span
-from amortize_cli.formats.srl.labels import LabelSet, is_core, is_verb, respell
+from amortize_cli.formats.srl.labels import LabelSet, is_core, respell
 from amortize_cli.formats.srl.records import Record, lower_keys
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 
@@ -160,7 +160,8 @@ def _gold(spans: list[Span], names: Sequence[Any], labels: LabelSet) -> dict[Spa
         raise InputError(f"{len(spans)} gold spans need as many labels, each a string such as A0")
     roles = zip(spans, map(respell, names), strict=True)
     null = labels.roles[labels.null]
-    return {span: role for span, role in roles if role != null and not is_verb(role)}
+    # Props files take the verb from its position, but only C-V can say where it goes on.
+    return {span: role for span, role in roles if role not in (null, "V")}
 
 
 def _legal_roles(record: Record) -> frozenset[str] | None:
@@ -204,6 +205,10 @@ def _keyed_scores(scores: Any, labels: LabelSet) -> list[Any]:
     if not isinstance(scores, dict):
         raise InputError("some scores are keyed by label and some are not: key them all")
     given = {respell(key): score for key, score in scores.items()}
+    if len(given) < len(scores):
+        ((role, _),) = Counter(map(respell, scores)).most_common(1)
+        twins = " and ".join(key for key in scores if respell(key) == role)
+        raise InputError(f"a candidate has scores for {twins}, which are one role: keep one")
     if unknown := given.keys() - labels.index.keys():
         raise InputError(f"label {min(unknown)} has a score but is not in the list of labels")
     if labels.roles[labels.null] not in given:
