@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_numpy, from_strings, validity
-from amortize_cli.formats.corpus.columns import plain
+from amortize_cli.formats.corpus.columns import plain, spelled
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.jsonl import as_text
 from amortize_cli.program.batch import Answers
@@ -20,6 +21,7 @@ from amortize_cli.program.work import FEASIBLE, INVALID, OPTIMAL, SOURCES, STATU
 OWN_COLUMNS = ("id", "status", "active", "value", "bound", "source", "active_names")
 GROUP_BYTES = 8 << 20
 log = logging.getLogger(__name__)
+_SMALL = {b"values": b"small"}
 _STATUSES, _SOURCES = from_strings(STATUSES), from_strings(SOURCES)
 
 
@@ -43,8 +45,10 @@ def solutions_table(rows: Rows, answers: Answers) -> pa.Table:
         active_names = plain(names.take(from_numpy(places))).cast(pa.string())
         name_offsets = np.cumsum(np.append(0, counts * named), dtype=np.int32)
         columns["active_names"] = _lists(active_names, name_offsets, named)
-    columns |= {name: plain(column) for name, column in rows.chunk.kept.items()}
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+    table = pa.Table.from_arrays(list(columns.values()), list(columns))
+    for name, column in rows.chunk.kept.items():
+        table = table.append_column(_kept_field(name, kept := plain(column)), kept)
+    return table
 
 
 def _lists(values: pa.Array, offsets: np.ndarray, present: np.ndarray) -> pa.Array:
@@ -52,30 +56,63 @@ def _lists(values: pa.Array, offsets: np.ndarray, present: np.ndarray) -> pa.Arr
     return pa.Array.from_buffers(pa.list_(values.type), len(present), buffers, children=[values])
 
 
+def _kept_field(name: str, column: pa.Array) -> pa.Field:
+    """Mark values that fit any type of their kind: JSON writes 1 and 0.5 in one column."""
+    values = column
+    while pa.types.is_list(values.type):
+        values = values.flatten()
+    with suppress(pa.ArrowInvalid):
+        if pa.types.is_integer(values.type):
+            values.cast(pa.float64())
+            return pa.field(name, column.type, metadata=_SMALL)
+        if pa.types.is_timestamp(values.type):
+            values.cast(pa.timestamp("ns", values.type.tz))
+            return pa.field(name, column.type, metadata=_SMALL)
+    return pa.field(name, column.type)
+
+
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
-    """Files and JSON lines may differ in their types. Where no type holds both, text does."""
-    types: dict[str, pa.DataType] = {}
+    """Files and JSON lines may differ in their types. Where no type holds them all, text does."""
+    kinds: dict[str, dict[pa.DataType, bool]] = {}  # for each type: are its values all small?
     for schema in schemas:
         for field in schema:
-            earlier = types.setdefault(field.name, field.type)
-            if earlier != field.type:
-                try:
-                    pair = [pa.schema({field.name: earlier}), pa.schema([field])]
-                    types[field.name] = pa.unify_schemas(pair, promote_options="permissive")[0].type
-                except pa.ArrowException:
-                    types[field.name] = pa.string()
-    names = [name for name in OWN_COLUMNS if name in types]
-    return pa.schema({name: types[name] for name in dict.fromkeys([*names, *types])})
+            small = kinds.setdefault(field.name, {})
+            small[field.type] = small.get(field.type, True) and field.metadata == _SMALL
+    names = dict.fromkeys([*(name for name in OWN_COLUMNS if name in kinds), *kinds])
+    return pa.schema({name: _common_type(kinds[name]) for name in names})
+
+
+def _common_type(is_small: dict[pa.DataType, bool]) -> pa.DataType:
+    schemas = [pa.schema({"column": kind}) for kind in is_small]
+    try:
+        joined = pa.unify_schemas(schemas, promote_options="permissive")[0].type
+    except pa.ArrowException:
+        return pa.string()
+    holds_all = all(small or _holds(joined, kind) for kind, small in is_small.items())
+    return joined if holds_all else pa.string()
+
+
+def _holds(wide: pa.DataType, kind: pa.DataType) -> bool:
+    """Arrow also joins uint64 with int64, and integers or decimals with floats, losing digits."""
+    if pa.types.is_nested(kind):
+        by_name = pa.types.is_struct(kind)
+        parts = enumerate(map(kind.field, range(kind.num_fields)))
+        return all(_holds(wide.field(p.name if by_name else i).type, p.type) for i, p in parts)
+    if kind == pa.uint64() or pa.types.is_timestamp(kind):
+        return wide == kind
+    return all(is_of(wide) for is_of in (pa.types.is_integer, pa.types.is_decimal) if is_of(kind))
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     columns = []
     for field in schema:
         column = table[field.name] if field.name in table.schema.names else pa.nulls(len(table))
-        if column.type != field.type:
-            as_json = pa.types.is_string(field.type) and pa.types.is_nested(column.type)
-            column = as_text(column.to_pylist()) if as_json else column.cast(field.type, safe=False)
-        columns.append(column)
+        if column.type != field.type and pa.types.is_string(field.type):
+            try:
+                column = spelled(column)
+            except pa.ArrowException:  # Lists, objects and raw bytes.
+                column = as_text(column.to_pylist())
+        columns.append(column.cast(field.type) if column.type != field.type else column)
     return pa.Table.from_arrays(columns, schema=schema)
 
 
@@ -84,7 +121,7 @@ def write_solutions(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -
         if pa.types.is_null(field.type) and field.name not in OWN_COLUMNS:
             log.warning("no row has a value in the column '%s' that --keep names", field.name)
     options = {"use_dictionary": ["status", "source"], "write_statistics": False}
-    with pq.ParquetWriter(path, schema, write_page_checksum=True, **options) as writer:
+    with pq.ParquetWriter(path.absolute(), schema, write_page_checksum=True, **options) as writer:
         group, size = [], 0
         for table in tables:
             group.append(conform(table, schema))

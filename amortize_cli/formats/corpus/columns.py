@@ -98,6 +98,15 @@ def dense_matrices(array: pa.Array) -> tuple[Ragged, Ragged]:
     )
 
 
+def spelled(array: pa.Array) -> pa.Array:
+    """Return labels as text. A data frame's 12345678901.0 is 12345678901, not 1.2345678901e+10."""
+    texts = array.cast(pa.string())
+    if not pa.types.is_floating(array.type):
+        return texts
+    pairs = zip(array.cast(pa.float64()).to_pylist(), texts.to_pylist(), strict=True)
+    return pa.array([str(int(x)) if x and x.is_integer() else t for x, t in pairs], pa.string())
+
+
 def categories(name: str, array: pa.Array) -> tuple[np.ndarray, list[str | None]]:
     """Return a code for each row, and the text that each code stands for."""
     array = plain(array)
@@ -105,7 +114,7 @@ def categories(name: str, array: pa.Array) -> tuple[np.ndarray, list[str | None]
         return np.zeros(len(array), np.int64), [None]
     try:
         encoded = array.dictionary_encode(null_encoding="encode")
-        texts = encoded.dictionary.cast(pa.string()).to_pylist()
+        texts = spelled(encoded.dictionary).to_pylist()
     except (pa.ArrowException, UnicodeError) as error:
         raise Fault(name, f"holds {array.type}; it must hold strings or integers") from error
     return to_numpy(encoded.indices).astype(np.int64), texts
