@@ -42,6 +42,7 @@ def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
                 samples |= _Round(job, parts, corpus.rows).run(slots)
     finally:
         job.checkpoints.lease.unlink(missing_ok=True)
+    corpus.confirm_unchanged()
     return samples
 
 

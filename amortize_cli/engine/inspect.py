@@ -55,6 +55,7 @@ def inspect_corpus(
     samples = reservoir.shuffled()
     with progress("Solving", len(samples)) as bar:
         solved = solve_within(samples, seconds, bar.update)
+    opened.confirm_unchanged()
 
     optimal, valid = solved.status == OPTIMAL, census.instances_by_size.total()
     redundancy = Redundancy.of(solved.sizes[optimal], solved.hashes[optimal])

@@ -59,7 +59,7 @@ CHOOSE_ONE = {"a_dense": [[1.0, 1.0, 1.0]], "lower": [1.0], "upper": [1.0]}
 
 
 @pytest.mark.parametrize("writer", ["pandas", "duckdb"])
-@pytest.mark.parametrize("named", ["folder", "files"])
+@pytest.mark.parametrize("named", ["folder", "partitions"])
 def test_a_partitioned_folder_keeps_the_columns_in_its_names(amortize, writer, named):
     parts = [("min", 0.5, "007"), ("max", 2.0, "a b")]
     frame = pd.DataFrame(
@@ -73,7 +73,7 @@ def test_a_partitioned_folder_keeps_the_columns_in_its_names(amortize, writer, n
         duckdb.sql(
             """copy frame to 'parts' (format parquet, partition_by (sense, "offset", day))"""
         )
-    paths = ["parts"] if named == "folder" else sorted(Path("parts").rglob("*.parquet"))
+    paths = ["parts"] if named == "folder" else sorted(Path("parts").iterdir())
     amortize("run", *paths, "--keep", "day", "--out", "out")
     found = solutions()
     assert (found["id"], found["value"], found["day"]) == (["max", "min"], [9, 4.5], ["a b", "007"])

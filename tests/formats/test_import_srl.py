@@ -100,6 +100,49 @@ def test_several_labels_need_one_label_switched_off(without, several):
     assert allowed(arrays, assignments) == [several, False, False, True]
 
 
+def obeys_the_verb(chosen, spans, position):
+    """C-V follows the verb, which is at `position`, or else wherever a candidate takes V."""
+    verbs = [span for span, label in zip(spans, chosen, strict=True) if label == "V"]
+    return all(
+        any(verb < span for verb in verbs)
+        or (not verbs if position is None else span[0] > position)
+        for span, label in zip(spans, chosen, strict=True)
+        if label == "C-V"
+    )
+
+
+@pytest.mark.parametrize("position", [None, 0, 2, 3, 6])
+@pytest.mark.parametrize("labels", [["C-V", "O", "R-V"], ["C-V", "O", "R-V", "V"]])
+def test_the_verb_need_not_be_a_candidate(labels, position):
+    """C-V and R-V once needed a candidate labelled V, so without one they were never chosen."""
+    spans = [(4, 5), (0, 1), (2, 4), (5, 6)]
+    arrays = srl_constraints(LabelSet(labels), spans, position=position)
+    choices = np.array(list(itertools.product(range(len(labels)), repeat=len(spans))))
+    assert allowed(arrays, np.eye(len(labels))[choices].reshape(len(choices), -1)) == [
+        obeys_the_verb([labels[i] for i in choice], spans, position) for choice in choices
+    ]
+
+
+def test_a_continued_verb_is_chosen_and_exported_but_not_scored(amortize, imported):
+    subject = {"start": 0, "end": 1, "scores": {"O": 0, "C-V": 9, "ARG0": 1}}
+    particle = {"start": 3, "end": 4, "scores": {"O": 0, "C-V": 3, "ARG1": 1}}
+    gold = [(0, "ARG0"), (1, "V"), (3, "C-V")]
+    row = {
+        "words": ["She", "gave", "it", "up"],
+        "position": 1,
+        "candidates": [subject, particle],
+        "gold": [{"start": at, "end": at + 1, "label": label} for at, label in gold],
+    }
+    imported(write_lines([row]))
+    amortize("run", "corpus.parquet", "--out", "run")
+    assert json.loads(Path("run/report.json").read_text())["f1"] == 100
+    spans = json.loads(amortize("export", "spans", "run", "scores.jsonl").stdout)["arguments"]
+    assert [(span["label"], span["text"]) for span in spans] == [("ARG0", "She"), ("C-V", "up")]
+    amortize("export", "conll", "run", "scores.jsonl", "-o", "predicted", "--gold", "gold")
+    for name in ("predicted", "gold"):
+        assert Path(name).read_text().split()[1::2] == ["(ARG0*)", "(V*)", "*", "(C-V*)"]
+
+
 def test_every_family_has_an_option():
     assert set(FAMILY_NAMES) == FAMILIES
 
@@ -216,6 +259,7 @@ def candidate(start=0, end=1, **scores):
         (candidate(A0=None, O=0), "candidate 0 for A0 is null or NaN"),
         (candidate(A0=np.inf, O=0), "candidate 0 for A0 is inf"),
         (candidate(A0="high", O=0), "holds text"),
+        (candidate(A0=1, ARG0=2, O=0), "A0 and ARG0, which are one role"),
         (candidate(A0=1), "no score for the null label O"),
         (candidate(A0=-np.inf, O=-np.inf), "every score of candidate 0"),
         ({"candidates": ROW["candidates"] * 2}, "twice"),
@@ -266,6 +310,64 @@ def test_a_bad_row_is_named_and_nothing_is_lost(amortize, tmp_path, change, mess
 def test_a_bad_table_is_explained(amortize, text, options, message):
     Path("scores").write_text(text)
     assert message in amortize("import", "srl", "scores", *options, "-o", "out", status=1).stderr
+
+
+def write_scores(name, rows):
+    if name.endswith(".jsonl"):
+        return write_lines(rows, name)
+    pq.write_table(pa.Table.from_struct_array(pa.array(rows)), Path(name).absolute())
+    return name
+
+
+def within(column, **extra):
+    return {column: [entry | extra for entry in ROW[column]]}
+
+
+@pytest.mark.parametrize("name", ["scores.jsonl", "scores.parquet"])
+@pytest.mark.parametrize(
+    ("change", "column"),
+    [
+        *(
+            ({column: ["A0"]}, column)
+            for column in ("coreRoles", "core-roles", "core_role", "legal_roles", "required")
+        ),
+        ({"postion": 2}, "postion"),
+        ({"Gold": ROW["gold"]}, "Gold"),
+        (within("candidates", allowed_labels=["A0"]), "candidates.allowed_labels"),
+        (within("candidates", Start=1), "candidates.Start"),
+        (within("gold", lable="A1"), "gold.lable"),
+    ],
+)
+def test_a_name_that_would_change_the_program_is_refused(amortize, name, change, column):
+    scores = write_scores(name, [ROW, ROW | change])
+    (line,) = amortize("import", "srl", scores, "-o", "out", status=1).stderr.splitlines()
+    assert name in line and f"column '{column}'" in line and "--keep" not in line
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("key", ["length", "start", "A0", "label"])
+def test_a_key_that_is_written_twice_is_refused(amortize, key):
+    Path("scores").write_text(json.dumps(ROW).replace(f'"{key}":', f'"{key}": 1, "{key}":', 1))
+    message = amortize("import", "srl", "scores", "-o", "out", status=1).stderr
+    assert f"line 1, column '{key}': appears twice" in message
+
+
+@pytest.mark.parametrize("name", ["scores.jsonl", "scores.parquet"])
+def test_notes_are_named_once(imported, caplog, name):
+    notes = ["sentence", "label", "sense", "score", "predicate_id", "n_words", "fold", "scores"]
+    row = ROW | dict.fromkeys(notes, "x") | within("candidates", text="x") | within("gold", head=1)
+    assert imported(write_scores(name, [row] * 3)) == imported(write_scores(name, [ROW] * 3))
+    for note in (*notes, "candidates.text", "gold.head"):
+        assert caplog.text.count(repr(note)) == 1
+
+
+@pytest.mark.parametrize("name", ["v1:scores.jsonl", "v1:scores.parquet"])
+def test_a_colon_in_a_relative_path_is_no_uri(amortize, imported, name):
+    imported(write_scores(name, [ROW]))
+    Path("corpus.parquet").rename("v1:corpus.parquet")
+    amortize("run", "v1:corpus.parquet", "--out", "v1:run")
+    arguments = json.loads(amortize("export", "spans", "v1:run", name).stdout)["arguments"]
+    assert [argument["label"] for argument in arguments] == ["A0", "A1"]
 
 
 def test_too_many_candidates_are_refused(amortize):

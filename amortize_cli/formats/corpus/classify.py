@@ -13,16 +13,11 @@ from amortize_cli.errors import InputError
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
+from amortize_cli.formats.corpus.vocabulary import TABLE
 from amortize_cli.program.batch import NO_CLASS, Batch, Programs
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.faults import Fault
-from amortize_cli.program.layouts import (
-    CONSTRAINT_COLUMNS,
-    LayoutMemo,
-    Ragged,
-    group_layouts,
-    layout_keys,
-)
+from amortize_cli.program.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
@@ -42,11 +37,9 @@ class ConstraintTable:
     """The file that --constraints names: one row for each class_key, held in memory."""
 
     def __init__(self, file: CorpusFile) -> None:
-        source = file.source
-        self.name = source.name
+        self.name = file.source.name
         self._entries: dict[str | None, _Entry] = {}
-        wanted = ("class_key", "sense", "offset", *CONSTRAINT_COLUMNS)
-        for chunk in source.read(0, source.rows, wanted, (), 0) if source.rows else ():
+        for chunk in file.chunks(0, file.source.rows, TABLE.own):
             row, found = min(chunk.faults, default=0), chunk.columns
             try:
                 if chunk.faults:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import logging
-import os
-import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,33 +14,57 @@ import xxhash
 
 from amortize_cli.errors import InputError
 from amortize_cli.files import content_hash
+from amortize_cli.formats.column_names import describe_ignored
 from amortize_cli.formats.corpus.decode import COLUMNS, Rows, decode
+from amortize_cli.formats.corpus.folders import is_part, walk
+from amortize_cli.formats.corpus.headers import HeaderCheck
 from amortize_cli.formats.corpus.jsonl import JsonLinesSource
 from amortize_cli.formats.corpus.parquet import ParquetSource
-from amortize_cli.formats.corpus.partitions import PartitionedSource, partition_values
-from amortize_cli.formats.corpus.source import Source, match_names
-from amortize_cli.program.layouts import CONSTRAINT_COLUMNS
+from amortize_cli.formats.corpus.partitions import PartitionedSource, partitions
+from amortize_cli.formats.corpus.snapshot import Snapshot, settled_stamp, stamp_of
+from amortize_cli.formats.corpus.source import Chunk, Source, match_names
+from amortize_cli.formats.corpus.vocabulary import CORPUS
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
-# In a folder, a .json file is more likely a note about the parts than one of them.
-PART_SUFFIXES = (".parquet", ".parq", ".pq", ".jsonl", ".ndjson")
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
+# `compare` opens its corpus again for every run, and should warn only once.
+_announced: set[tuple[Snapshot, str]] = set()
 
 
 @dataclass(frozen=True)
 class CorpusFile:
     source: Source
     first_row: int
-    content_hash: str
+    snapshot: Snapshot
+    content_hash: str  # of the file, and of whatever its folders add to its programs
 
     def read(self, start: int, stop: int, keys: bool, keep: Sequence[str] = ()) -> Generator[Rows]:
         """Yield the corpus's rows start to stop, decoding one batch ahead in another thread."""
-        source, first = self.source, self.first_row
+        name, first = self.source.name, self.first_row
         wanted = (*COLUMNS, "class_key") if keys else COLUMNS
-        chunks = source.read(start - first, stop - first, wanted, keep, first)
-        return _one_ahead(decode(source.name, chunk, first + chunk.start) for chunk in chunks)
+        chunks = self.chunks(start - first, stop - first, wanted, keep)
+        return _one_ahead(decode(name, chunk, first + chunk.start) for chunk in chunks)
+
+    def chunks(
+        self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str] = ()
+    ) -> Iterator[Chunk]:
+        """Yield the file's own rows start to stop, and none but from the content that was hashed.
+
+        So neither a checkpoint nor the cache ever gets an answer to other content.
+        """
+        while start < stop:
+            stamp = self.snapshot.confirm()
+            try:
+                for chunk in self.source.read(start, stop, wanted, keep, self.first_row):
+                    if stamp_of(self.source.path) != stamp:
+                        break
+                    start += chunk.size
+                    yield chunk
+            except Exception:  # Half of a new file can fail in any way.
+                if stamp_of(self.source.path) == stamp:
+                    raise
 
     @property
     def stop(self) -> int:
@@ -59,44 +82,77 @@ class Corpus:
 
     @property
     def content_hash(self) -> str:
-        files = [*self.files, self.constraints] if self.constraints else self.files
-        return xxhash.xxh3_128_hexdigest(" ".join(file.content_hash for file in files).encode())
+        hashes = " ".join(file.content_hash for file in self._every_file)
+        return xxhash.xxh3_128_hexdigest(hashes.encode())
+
+    def confirm_unchanged(self) -> None:
+        """Fail if a file has other content now, though all its rows may have been read before."""
+        for file in self._every_file:
+            file.snapshot.confirm()
+
+    @property
+    def _every_file(self) -> list[CorpusFile]:
+        return [*self.files, self.constraints] if self.constraints else self.files
 
 
 def open_corpus(
-    paths: Sequence[Path], constraints: Path | None = None, required: Sequence[str] = ()
+    paths: Sequence[Path],
+    constraints: Path | None = None,
+    required: Sequence[str] = (),
+    offers_keep: bool = False,
 ) -> Corpus:
-    """Check what can be checked without reading rows. `required` columns are needed by options."""
-    files, rows = [], 0
-    for path in [file for named in paths for file in _expand(named)]:
-        source = _open(path)
-        if constraints is None:
-            _check_columns(source, ["objective", *required], has_matrices=True)
-        else:
-            _check_columns(source, ["objective", "class_key", *required], has_matrices=False)
-        if source.rows:
-            files.append(CorpusFile(source, rows, _identity(path)))
-            rows += source.rows
+    """Check what can be checked without decoding rows.
+
+    `required` columns are needed by options, --keep among them. `offers_keep` says whether the
+    command has that option, for the remedies.
+    """
+    check = HeaderCheck(required, constraints is not None, offers_keep)
+    files: list[CorpusFile] = []
+    warnings: list[str] = []
+    for named in paths:
+        for path in _expand(named, constraints, warnings):
+            _append(files, *_open(path, partial(check.part, named=named)))
     if not files:
         raise InputError(f"{', '.join(map(str, paths))}: empty; a corpus needs at least one row")
-    table = None
-    if constraints is not None:
-        table = CorpusFile(_open(constraints), 0, content_hash(constraints))
-        _check_columns(table.source, ["class_key"], has_matrices=True)
-    return Corpus(files, table)
+    corpus = Corpus(files, _table(constraints, check.table))
+    for warning in (*warnings, *describe_ignored(check.ignored)):
+        if (files[0].snapshot, warning) not in _announced:
+            _announced.add((files[0].snapshot, warning))
+            log.warning(warning)
+    return corpus
+
+
+def reopen_corpus(paths: Sequence[Path], constraints: Path | None) -> Corpus:
+    """Open the files that a report lists. Its hash, not their names, says if they are the same."""
+    files: list[CorpusFile] = []
+    for path in paths:
+        _append(files, *_open(path))
+    return Corpus(files, _table(constraints))
 
 
 def input_files(paths: Sequence[Path]) -> Iterator[Path]:
     """Yield the files that a corpus of these `paths` reads."""
     for path in paths:
-        yield from filter(_is_part, _walk(path, frozenset())) if path.is_dir() else [path]
+        yield from filter(is_part, walk(path)) if path.is_dir() else [path]
 
 
-def _is_part(path: Path) -> bool:
-    return path.suffix.lower() in PART_SUFFIXES
+def _expand(path: Path, table: Path | None, warnings: list[str]) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [file for file in walk(path) if not table or file.resolve() != table.resolve()]
+    parts = [file for file in files if is_part(file)]
+    others = [file for file in files if not is_part(file)]
+    if not parts:
+        raise InputError(f"{path}: the folder holds no .parquet or .jsonl files of programs")
+    if others:
+        warnings.append(f"ignoring {len(others)} other file(s) in {path}, such as {others[0]}")
+    for name, value in partitions(Path(path.name)):
+        if match_names([name], CORPUS.own):
+            warnings.append(f"taking {path} for a partition: its rows' {name} defaults to {value}")
+    return parts
 
 
-def _open(path: Path) -> Source:
+def _open(path: Path, check: Callable[[Source], None] | None = None) -> tuple[Source, Snapshot]:
     if not path.is_file():
         problem = (
             "not a regular file; save it to one" if path.exists() else "no such file or folder"
@@ -106,61 +162,30 @@ def _open(path: Path) -> Source:
         raise InputError(f"{path}: the file is empty; write it again")
     if Path(path.stem).suffix.lower() in JSON_SUFFIXES and path.suffix.lower() in PACKED_SUFFIXES:
         raise InputError(f"{path}: compressed JSON Lines is not read; unpack it")
+    stamp = settled_stamp(path)
     source = JsonLinesSource(path) if path.suffix.lower() in JSON_SUFFIXES else ParquetSource(path)
-    return PartitionedSource(source, values) if (values := partition_values(path)) else source
+    if check:
+        check(source)
+    snapshot = Snapshot(source.name, source.path, stamp, content_hash(path))
+    if stamp_of(path) != stamp:
+        raise snapshot.changed()
+    return source, snapshot
 
 
-def _identity(path: Path) -> str:
-    """Hash a file, and whatever its folders add to its programs."""
-    values, digest = partition_values(path), content_hash(path)
-    added = {
-        name: values[key] for name, key in match_names(values, (*COLUMNS, "class_key")).items()
-    }
-    return xxhash.xxh3_128_hexdigest(ascii((digest, added)).encode()) if added else digest
+def _append(files: list[CorpusFile], source: Source, snapshot: Snapshot) -> None:
+    values, digest = dict(partitions(Path(source.name).parent)), snapshot.digest
+    if added := {name: values[key] for name, key in match_names(values, CORPUS.own).items()}:
+        digest = xxhash.xxh3_128_hexdigest(ascii((digest, added)).encode())
+    if source.rows:
+        source = PartitionedSource(source, values) if values else source
+        files.append(CorpusFile(source, files[-1].stop if files else 0, snapshot, digest))
 
 
-def _check_columns(source: Source, required: list[str], has_matrices: bool) -> None:
-    names = source.column_names()
-    if names is None:
-        return
-    for name in required:
-        if not match_names(names, [name]):
-            listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-            raise InputError(f"{source.name}: column '{name}' is missing; the file has {listed}")
-    matrices = match_names(names, CONSTRAINT_COLUMNS)
-    if has_matrices and not matrices:
-        raise InputError(
-            f"{source.name}: the constraint columns are missing; add a_indptr, a_indices and "
-            "a_data, or a_dense, with lower or upper, or pass --constraints FILE"
-        )
-
-
-def _expand(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = list(_walk(path, frozenset()))
-    parts = [file for file in files if _is_part(file)]
-    others = [file for file in files if not _is_part(file)]
-    if not parts:
-        raise InputError(f"{path}: the folder holds no .parquet or .jsonl files")
-    if others:
-        log.warning("ignoring %d other file(s) in %s, such as %s", len(others), path, others[0])
-    return parts
-
-
-def _walk(folder: Path, above: frozenset[str]) -> Iterator[Path]:
-    """Yield files with part-2 before part-10. Names like _SUCCESS and .crc files are not data."""
-    if (real := os.path.realpath(folder)) in above:
-        return
-
-    def natural(path: Path) -> list[str]:
-        return [
-            text.zfill(40) if text.isdigit() else text for text in re.split(r"(\d+)", path.name)
-        ]
-
-    for path in sorted(folder.iterdir(), key=lambda path: (natural(path), path.name)):
-        if not path.name.startswith((".", "_")):
-            yield from _walk(path, above | {real}) if path.is_dir() else [path]
+def _table(path: Path | None, check: Callable[[Source], None] | None = None) -> CorpusFile | None:
+    if path is None:
+        return None
+    source, snapshot = _open(path, check)
+    return CorpusFile(source, 0, snapshot, snapshot.digest)
 
 
 def _one_ahead(items: Iterator[Item]) -> Generator[Item]:

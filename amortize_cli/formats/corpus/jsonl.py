@@ -6,6 +6,7 @@ import bisect
 import codecs
 import itertools
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from amortize_cli.errors import InputError, first_line
+from amortize_cli.formats.column_names import unique_keys
 from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
 from amortize_cli.limits import MAX_LINE_BYTES
 from amortize_cli.program.faults import Fault, Faults
@@ -20,6 +22,8 @@ from amortize_cli.program.faults import Fault, Faults
 # Parsed JSON takes many times its size in memory.
 BATCH_BYTES = 4 << 20
 NUMBER_TYPES = {int, float, bool, type(None)}
+_LONG_NUMBER_LIST = re.compile(rb"\[[-+.,0-9eE ]{16,}+\]")
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
 
 
 class JsonLinesSource:
@@ -44,6 +48,20 @@ class JsonLinesSource:
     def column_names(self) -> None:
         return None
 
+    def headers(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Any line may bring a new key. Without their numbers, lines parse several times faster."""
+        names: tuple[str, ...] = ()
+        with self.path.open("rb") as file:
+            for number, line in self._lines(file, 0):
+                try:
+                    own = tuple(_record(_LONG_NUMBER_LIST.sub(b"[]", line)))
+                except Fault as fault:
+                    if fault.column:
+                        raise InputError(f"{self.name}, line {number}, {fault}") from fault
+                    continue  # Not JSON: a bad row, which --on-error decides about.
+                if own != names:
+                    yield f"{self.name}, line {number}", (names := own)
+
     def read(
         self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str], first_row: int
     ) -> Iterator[Chunk]:
@@ -57,7 +75,7 @@ class JsonLinesSource:
                 size = min(self.cuts[cut], stop) - start
                 numbered = list(itertools.islice(lines, size))
                 if len(numbered) < size:
-                    raise InputError(f"{self.name}: changed during the run; run it again")
+                    raise InputError(f"{self.name}: ends too early; write it again")
                 yield _parse(numbered, start, first_row + start, wanted, keep)
                 start += size
 
@@ -103,7 +121,7 @@ def _parse(
             if name == "id":
                 values = [first_id + row if v is None else v for row, v in enumerate(values)]
             kind = _COLUMNS[name][1]
-            columns[name] = as_column(values) if kind is None else pa.array(values, kind)
+            columns[name] = _as_labels(values) if kind is None else pa.array(values, kind)
     others = {name: as_column(values) for name, values in kept.items()}
     return Chunk(start, len(lines), columns, others, faults, [number for number, _ in lines])
 
@@ -111,7 +129,9 @@ def _parse(
 def _record(line: bytes) -> dict[str, Any]:
     remedy = "write one JSON object a line, in UTF-8"
     try:
-        record = json.loads(line.decode("utf-8-sig"))
+        record = _DECODER.decode(line.decode("utf-8-sig"))
+    except Fault:
+        raise
     except json.JSONDecodeError as error:
         raise Fault("", f"not JSON ({error.msg}: character {error.pos + 1}); {remedy}") from error
     except (ValueError, RecursionError) as error:
@@ -125,11 +145,18 @@ def as_column(values: list[Any]) -> pa.Array:
     """Give the values their common type, or spell them as text where they have none."""
     try:
         column = pa.array(values)
-        if "struct<>" not in str(column.type):  # Parquet cannot hold an empty object.
+        # Parquet cannot hold an empty object, and Arrow takes true after a fraction for 1.0.
+        as_number = pa.types.is_floating(column.type) and bool in map(type, values)
+        if "struct<>" not in str(column.type) and not as_number:
             return column
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         pass
     return as_text(values)
+
+
+def _as_labels(values: list[Any]) -> pa.Array:
+    """Beside 2.5, the id 1 must not become 1.0."""
+    return as_text(values) if {int, float} <= set(map(type, values)) else as_column(values)
 
 
 def as_text(values: list[Any]) -> pa.Array:

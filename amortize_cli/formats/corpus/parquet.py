@@ -36,14 +36,14 @@ class ParquetSource:
     def column_names(self) -> list[str]:
         return self._names
 
+    def headers(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        yield self.name, tuple(self._names)
+
     def read(
         self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str], first_row: int
     ) -> Iterator[Chunk]:
         own, kept = match_names(self._names, wanted), match_names(self._names, keep)
         spellings = list(dict.fromkeys([*own.values(), *kept.values()]))
-        for spelling in spellings:
-            if self._names.count(spelling) > 1:
-                raise InputError(f"{self.name}: column '{spelling}' appears twice; keep one")
         groups = range(
             bisect.bisect_right(self.cuts, start) - 1, bisect.bisect_left(self.cuts, stop)
         )

@@ -38,6 +38,10 @@ class Source(Protocol):
         """Return the columns, or None if each row has its own."""
         ...
 
+    def headers(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        """Yield every list of column names that the file has, with its place for messages."""
+        ...
+
     def read(
         self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str], first_row: int
     ) -> Iterator[Chunk]:

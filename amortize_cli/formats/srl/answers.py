@@ -52,7 +52,7 @@ def scores_of_run(
 def _import_options(run: Path) -> dict[str, Any]:
     try:
         corpus = json.loads((run / "report.json").read_bytes())["corpus"]["files"][0]
-        return json.loads((pq.read_schema(corpus).metadata or {})[METADATA_KEY])
+        return json.loads((pq.read_schema(Path(corpus).absolute()).metadata or {})[METADATA_KEY])
     except (OSError, ValueError, LookupError, pa.ArrowException):
         # The corpus was moved, or made another way. `read_answers` notices a wrong reading.
         return {}

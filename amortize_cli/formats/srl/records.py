@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortize_cli.errors import InputError, first_line
+from amortize_cli.formats.column_names import unique_keys
+from amortize_cli.program.faults import Fault
 
 Record = dict[str, Any]
 _BATCH_ROWS = 1024
@@ -24,7 +26,7 @@ def is_parquet(path: Path) -> bool:
 
 def parquet_schema(path: Path) -> pa.Schema:
     try:
-        return pq.read_schema(path)
+        return pq.read_schema(path.absolute())
     except (pa.ArrowException, OSError) as error:
         raise _unreadable(path, error) from error
 
@@ -39,13 +41,19 @@ def lower_keys(record: Record) -> Record:
 
 
 def _json_records(path: Path, columns: Collection[str]) -> Iterator[tuple[str, Record]]:
+    for place, whole in json_objects(path):
+        record = lower_keys(whole)
+        yield place, {name: record[name] for name in columns if name in record}
+
+
+def json_objects(path: Path) -> Iterator[tuple[str, Record]]:
+    """Yield each line's place, and its object with the keys as they are written."""
     try:
         with path.open(encoding="utf-8-sig") as lines:
             for number, line in enumerate(lines, 1):
                 if line.strip():
                     place = f"{path}, line {number}"
-                    record = lower_keys(_json_object(line, place))
-                    yield place, {name: record[name] for name in columns if name in record}
+                    yield place, _json_object(line, place)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is neither Parquet nor UTF-8 text: save it as one") from error
 
@@ -53,9 +61,11 @@ def _json_records(path: Path, columns: Collection[str]) -> Iterator[tuple[str, R
 def _json_object(line: str, place: str) -> Record:
     remedy = "write Parquet, or one JSON object a line"
     try:
-        record = json.loads(line)
+        record = json.loads(line, object_pairs_hook=unique_keys)
         if "\\ud" in line or "\\uD" in line:
             json.dumps(record, ensure_ascii=False).encode()
+    except Fault as fault:
+        raise InputError(f"{place}, {fault}") from fault
     except UnicodeEncodeError as error:
         half = ascii(error.object[error.start])
         raise InputError(f"{place}: {half} is half of a character: remove it") from error
@@ -70,7 +80,7 @@ def _parquet_records(path: Path, columns: Collection[str]) -> Iterator[tuple[str
     row = 0
     try:
         with pq.ParquetFile(
-            path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+            path.absolute(), pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
         ) as file:
             names = [name for name in file.schema_arrow.names if name.strip().lower() in columns]
             for batch in file.iter_batches(_BATCH_ROWS, columns=names):

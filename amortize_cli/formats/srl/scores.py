@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from amortize_cli.errors import InputError
+from amortize_cli.formats.column_names import describe_ignored
+from amortize_cli.formats.srl.headers import ignored_names
 from amortize_cli.formats.srl.labels import LabelSet, respell
 from amortize_cli.formats.srl.predicates import COLUMNS, Predicate, parse_predicate, score_keys
 from amortize_cli.formats.srl.records import is_parquet, lower_keys, parquet_schema, read_records
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -48,11 +53,14 @@ class ScoresTable:
         self.id_type = pa.int64()
         self.dtype: type = np.float64
         stored = self._inspect_schema() if is_parquet(path) else None
+        ignored = ignored_names(path)
         found = self._survey(want_keys=labels is None and stored is None)
         if not self.rows:
             raise InputError(f"{path} has no rows: write one for each predicate")
         with errors_at(path):
             self.labels = LabelSet(labels or found or stored or (), null_label)
+        for warning in describe_ignored(dict.fromkeys(ignored, str(path))):
+            logger.warning(warning)
 
     def __iter__(self) -> Iterator[tuple[str, Predicate]]:
         """Yield each row's place, for messages, and its predicate."""
@@ -69,7 +77,7 @@ class ScoresTable:
         if missing and "candidates" not in types:
             raise InputError(
                 f"{self.path} has no column `{missing[0]}`: a scores table needs `starts`, "
-                "`ends` and `scores`, or `candidates`"
+                f"`ends` and `scores`, or `candidates`, and this has {', '.join(schema.names):.200}"
             )
         kind = types.get("scores")
         while hasattr(kind, "value_type"):
