@@ -1,11 +1,15 @@
 import csv
 import gzip
 import itertools
+import subprocess
+import sys
 from pathlib import Path
 
+import highspy
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from ortools.linear_solver import pywraplp
 from scipy import sparse
 
 # Maximised, the best is y + z = 7; minimised, it is nothing at all.
@@ -158,6 +162,7 @@ def test_constants(imported):
         ("BV b y\n FX b y 1", {"y", "yz"}),
         ("LO b y 1\n BV b y", {"y", "yz"}),
         ("BV y\n UP x 1", FITS),
+        ("BV b y\n FR b y", FITS),
         ("BV b y\n LO b y 2", set()),
     ],
 )
@@ -172,7 +177,25 @@ def test_mps_bounds(imported, bounds, feasible):
         ("Bounds\n y = 1\nBinary\n x y z", {"y", "yz"}),
         ("Bounds\n y = 1\nBinary\n x z", {"y", "yz"}),
         ("Bounds\n 0 <= y <= 1.5\nGeneral\n y\nBinary\n x z", FITS),
+        ("Bounds\n x free\n -inf <= y <= +inf\n -3 <= z <= 5\nBinary\n x y z", FITS),
+        ("Binaries x y\n z \\ w\nBounds\n x free\n y >= 1", {"y", "yz"}),
+        ("Bounds\n y <= 0.999999999999\nGeneral\n y\nBinary\n x z", FITS),
+        (" - 2 y >= -2\nGeneral\n y\nBinary\n x z", FITS),
+        (" 3 y = 3\nBinary\n x z", {"y", "yz"}),
+        (" y <= 0\nBinary\n x z", {"", "x", "z"}),
+        ("Binary\n x y z\nGeneral\nSemi-Continuous\nSOS\n\\ none\nGeneral Constraints", FITS),
         ("Lazy Constraints\n y + z <= 1\nBinary\n x y z", FITS - {"yz"}),
+        ("Lazy Constraints\n 2\n y <= 1\nBinary\n x y z", {"", "x", "z"}),
+        (
+            "Lazy Constraints 1\n x <= 0\nlazy constraints 2 \\ two\n y + z <= 1\n"
+            "Lazy Constraints 3\n x + y + z >= 1\nBinary\n x y z",
+            {"y", "z"},
+        ),
+        (
+            "st-x >= -1\n x >= -inf\n 0 <= x + y <= 2\nUser Cuts\n x + y <= 1\n u: 0 <= z <= 0\n"
+            "Lazy Constraints\n x <= 0\nBinary\n x y z",
+            FITS - {"x"},
+        ),
     ],
 )
 def test_lp_declarations(imported, declarations, feasible):
@@ -180,9 +203,106 @@ def test_lp_declarations(imported, declarations, feasible):
     assert set(enumerate_program(row)) == feasible
 
 
-def test_lazy_constraints_hold(imported):
-    row = imported("model.mps", MPS.replace(" L room", "LAZYCONS\n L room"))
+@pytest.mark.parametrize("heading", ["LAZYCONS", "LAZYCONS 1", "LAZYCONS    3"])
+def test_lazy_constraints_hold_and_user_cuts_do_not(imported, heading):
+    text = MPS.replace(" L room", f" N other\nUSERCUTS\n L cut\n{heading}\n L room")
+    row = imported("model.mps", text.replace(" y cost", " x cut 1\n y cost"))
     assert set(enumerate_program(row)) == FITS
+
+
+@pytest.mark.parametrize("section", ["SOS", "QUADOBJ", "INDICATORS"])
+def test_an_empty_mps_section_is_harmless(imported, section):
+    row = imported("model.mps", MPS.replace("ENDATA", f"{section}\nENDATA"))
+    assert set(enumerate_program(row)) == FITS
+
+
+@pytest.mark.parametrize(
+    ("constraint", "bound"),
+    [
+        ("room: 0.1 <= {} <= 0.8", ""),
+        ("0.8 >= {} >= +1e-1", ""),
+        ("room::\n .1=<\n {} \\ a <= b\n =< 0.8", ""),
+        ("room: {} - Rgroom = 0.1", "0 <= Rgroom <= 0.7"),
+        ("room: {}- Rgroom = 0.8", "-0.7 <= Rgroom <= 0"),
+        ("room: {} + Rgroom = 0.8", "Rgroom <= 0.7"),
+        ("room: {} - ~r_1 = 0.1", "0 <= ~r_1 <= 0.7"),
+    ],
+)
+def test_lp_ranges(imported, constraint, bound):
+    lines = f"{constraint.format('0.4 x + 0.3 y + 0.2 z')}\nBounds\n {bound}"
+    row = imported("model.lp", LP.replace("room: 4 x + 3 y + 2 z <= 5", lines))
+    assert (row["names"], row["a_data"]) == (list("xyz"), [0.4, 0.3, 0.2])
+    assert (row["lower"], row["upper"]) == ([0.1], [0.8])
+
+
+def test_lp_ranges_stay_with_their_constraints(imported):
+    rows = " 0 <= 1\n - x >= -1\n room: - inf <= x <= 0\n room: 1 <= y + z <= +infinity\nBinary"
+    row = imported("model.lp", LP.replace("Binary", rows))
+    assert set(enumerate_program(row)) == {"y", "z", "yz"}
+
+
+@pytest.mark.parametrize(
+    ("term", "lines", "offset", "feasible"),
+    [
+        ("+ 10 ONE_VAR_CONSTANT", " ONE_VAR_CONSTANT = 1.0", 10, FITS),
+        ("- 2 Constant + 1", " x + 3 Constant <= 3\nBounds\n Constant = 1", -1, FITS - {"x"}),
+        ("", " _dummy: __dummy = 0\n __dummy <= 3", 0, FITS),
+        ("+ __dummy", "Bounds\n __dummy = 0", 0, FITS),
+        ("", " _dummy: __dummy = 0\n __dummy >= 3", 0, set()),
+        ("", " __dummy >= 1\nBounds\n __dummy = 0", 0, set()),
+    ],
+)
+def test_a_writer_s_constant_is_no_variable(imported, term, lines, offset, feasible):
+    row = imported(
+        "model.lp", LP.replace("3 z", f"3 z {term}").replace("Binary", f"{lines}\nBinary")
+    )
+    assert (row["names"], row["offset"]) == (list("xyz"), offset)
+    assert set(enumerate_program(row)) == feasible
+
+
+def test_pyomo_s_constant_in_mps(imported):
+    text = MPS.replace(" L room", " L room\n E fix").replace("room 5", "room 5 fix 1")
+    row = imported("model.mps", text.replace("RHS", " ONE_VAR_CONSTANT cost 10 fix 1\nRHS"))
+    assert enumerate_program(row) == {"": 10, "x": 15, "y": 14, "z": 13, "yz": 17}
+
+
+def write_with_highs(path, costs, constant, rows):
+    model = highspy.Highs()
+    model.silent()
+    for name, cost in zip("wxyz", costs, strict=True):
+        model.addBinary(cost, name)
+    for weights, low, high in rows:
+        model.addRow(low, high, 4, range(4), weights)
+    model.changeObjectiveOffset(constant)
+    model.writeModel(str(path))
+
+
+def write_with_ortools(path, costs, constant, rows):
+    model = pywraplp.Solver.CreateSolver("SAT")
+    variables = [model.BoolVar(name) for name in "wxyz"]
+    model.Minimize(np.dot(costs, variables) + constant)
+    for weights, low, high in rows:
+        row = model.RowConstraint(low, high, "")
+        for variable, weight in zip(variables, weights, strict=True):
+            row.SetCoefficient(variable, weight)
+    is_lp = path.suffix == ".lp"
+    path.write_text(
+        model.ExportModelAsLpFormat(False) if is_lp else model.ExportModelAsMpsFormat(False, False)
+    )
+
+
+@pytest.mark.parametrize("write", [write_with_highs, write_with_ortools])
+@pytest.mark.parametrize("name", ["model.lp", "model.mps"])
+def test_files_that_solvers_write(imported, write, name):
+    generator = np.random.default_rng(0)
+    for _ in range(5):
+        costs, weights = generator.integers(1, 9, (2, 4)).astype(float).tolist()
+        write(Path(name), costs, 2.5, [(weights, 4, 11), ([0, 0, 0, 0], -np.inf, 1)])
+        assert enumerate_program(imported(name, Path(name).read_text())) == {
+            "".join(itertools.compress("wxyz", y)): np.dot(costs, y) + 2.5
+            for y in itertools.product((0, 1), repeat=4)
+            if 4 <= np.dot(weights, y) <= 11
+        }
 
 
 @pytest.mark.parametrize(("header", "objective"), [("", [5, 4, 3]), ("OBJNAME other\n", [0, 9, 0])])
@@ -216,6 +336,37 @@ def test_extreme_numbers_survive(imported):
     assert (row["objective"], row["a_data"]) == ([1e25, 4, 3], [1e-10, 1e15, 2])
 
 
+@pytest.mark.parametrize(("name", "text"), [("m.mps", MPS), ("m.lp", LP)])
+@pytest.mark.parametrize(
+    ("weight", "side"),
+    [
+        ("0.333333333333", "0.30000000000000004"),
+        ("1.1e-12", "1e-300"),
+        ("999999999999999", "1e20"),
+        ("-123456.78901234567", "-1e30"),
+    ],
+)
+def test_numbers_reach_the_corpus_as_spelled(imported, name, text, weight, side):
+    for old, new in (("room 4", weight), ("room 5", side), ("<= 5", side)):
+        text = text.replace(old, old[:-1] + new)
+    row = imported(name, text.replace("4 x", f"{weight} x"))
+    assert (row["a_data"], row["upper"]) == ([float(weight), 3, 2], [float(side)])
+
+
+def test_reading_leaves_highs_free_to_choose_its_threads(tmp_path):
+    (tmp_path / "model.lp").write_text(LP)
+    script = """
+import pathlib, sys, highspy
+from amortize_cli.formats.model.reader import read_model
+read_model(pathlib.Path(sys.argv[1]))
+highs = highspy.Highs()
+highs.setOptionValue("threads", 3)
+highs.readModel(sys.argv[1])
+assert highs.run() == highspy.HighsStatus.kOk and highs.getObjectiveValue() == 7
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path / "model.lp"], check=True)
+
+
 @pytest.mark.parametrize(("suffix", "text"), [("mps", "*SENSE:Maximize\n" + MPS), ("lp", LP)])
 def test_files_as_people_save_them(imported, suffix, text):
     expected = imported(f"model.{suffix}", text)
@@ -234,6 +385,14 @@ def test_files_as_people_save_them(imported, suffix, text):
         ("m.lp", LP.replace(" x y z", " x z"), "variable y is continuous from 0 to inf"),
         ("m.lp", LP.replace("Binary", "General"), "variable x is integer from 0 to inf (2 more"),
         ("m.lp", LP.replace("Binary\n x y", "Bounds\n y = 2\nBinary\n x"), "variable y"),
+        ("m.lp", LP.replace("Binary\n x", " x <= 3\nGeneral\n x\nBinary\n"), "general MIP solver"),
+        ("m.lp", LP.replace("Binary\n x", " 2 x = 1\nBinary\n"), "x is continuous from 0.5 to"),
+        ("m.lp", LP.replace("End", "Semis\n x\nEnd"), "x is semi-integer"),
+        ("m.lp", LP.replace("Binary", " x - Rg = 0\n y - Rg = 0\nBinary"), "Rg is continuous"),
+        ("m.lp", LP.replace("End", "SOS\n s: S1:: x:1 y:2\nEnd"), "line 7: SOS"),
+        ("m.lp", LP.replace("Binary", "User Cuts\n x <= 1\nBonds\n y = 1\nBinary"), "line 8"),
+        ("m.lp", LP.replace("room:", "room: 1 >="), "line 4"),
+        ("m.lp", LP.replace("room:", "room:\n 1 <=\n").replace("2 z", "2 z + 1"), "line 6"),
         ("m.lp", LP.replace("2 z", "2 z + 1"), "line 4: a constant on the left"),
         ("m.lp", LP.replace("3 z", "3 z + [ z * z ] / 2"), "quadratic in z"),
         ("m.lp", LP.replace("<= 5", "<= 5,5"), "line 4"),
@@ -241,6 +400,7 @@ def test_files_as_people_save_them(imported, suffix, text):
         ("m.lp", LP.replace("4 x", "1e16 x"), "variable x has a constraint coefficient"),
         ("m.lp", LP.replace("End", ""), "expected `end`"),
         ("m.lp", "", "m.lp"),
+        ("m.mps", MPS.replace("room 3", "room 1e-13"), "scale its row up"),
         ("m.mps", "", "ENDATA"),
         ("m.mps", MPS.replace("ENDATA", ""), "cut short"),
         ("m.mps", MPS.replace("room 3", "rom 3"), "line 8: row rom is not declared"),

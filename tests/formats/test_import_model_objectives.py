@@ -58,12 +58,12 @@ def test_answers_match_enumeration(amortize, attempt):
         "id\tx\ty\tz\nmon\t1234.5\t-2\t0.25\ntue\t1\t2\t3\n",
         "Prices of x, y and z,,,,\n\nday, x , y , z ,\nmon, 1234.5, -2, 0.25,\ntue, +1, 2, 3,\n",
         ",x,y,z\nmon,1234.5,-2,0.25\n,x,y,z\ntue,1,2,3\n",
-        "day,x,y,z,remarks\nmon,1234.5,-2,0.25,\ntue,1,2,3,late\nTotal,1235.5,0,3.25,\n",
+        "day,x,y,z,remarks\nmon,1234.5,-2,0.25,\ntue,1,2,3,late\n",
         '"Prices" of May\nday,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n',
-        "day,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\nTotal:,1236,0,3\n",
-        "day,x,y,z\nAll,1235.5,0,3.25\nmon,1234.5,-2,0.25\ntue,1,2,3\n",
-        "day,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n,1235.5,0,3.25\n",
-        "day,x,y,z\nmon,1234.5,-2,0.25\nSubtotal,1234.5,-2,0.25\ntue,1,2,3\nSubtotal,1,2,3\n",
+        "Prices 2024\nAs of May 3, 2024\nday,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n",
+        '"Week 12, 1,000 EUR",,,\nday,x,y,z\nmon,1234.5,-2,0.25\ntue,1,2,3\n',
+        "Year;2024;;\nSaved;01.05.2024;;\nday;x;y;z\nmon;1234,5;-2;0,25\ntue;1;2;3\n",
+        '\ufeffid,x,y,z\nmon,1234.5,-2,0.25\n\ufeff"ID",X,Y,Z\ntue,1,2,3\n',
         ",day,x,y,z\n,mon,1234.5,-2,0.25\n,tue,1,2,3\n",
     ],
 )
@@ -79,20 +79,104 @@ def test_csv_as_spreadsheets_save_it(attempt, text):
 )
 def test_an_ambiguous_number_needs_its_decimal_mark(attempt, cell, mark, value):
     table = csv_file(f"x;y;z\n{cell};2;3\n")
-    assert f"line 2: {cell} may be" in attempt(table, status=1)
+    assert f"line 2: x is {cell}, which may be" in attempt(table, status=1)
     assert attempt(table, "--decimal", mark)["objective"] == [[value, 2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        ('x,y,z\n1.250,2.125,3.500\n4.500,2.250,"2,5"', 3),
+        ('x,y,z\n1.250,2.125,3.500\n4.500,2.250,"1.234,5"', 3),
+        ('x,y,z\n"1,250","2,125",3\n4,5,2.5', 3),
+        ('x,y,z\n"1,250","2,125",3\n4,5,"2,5"', 3),
+        ('x,y,z\n1.5,2.5,3.5\n4.5,5.5,"1,250"', 3),
+        ("x;y;z\n1.250;2.125;3.500\n4;5;2,5", 3),
+        ("x;y;z\n1,250;2,125;3,500\n4;5;2.5", 3),
+        ("x;y;z\n1.250;2.125;3.500\n4;5;2.5", 3),
+        ("x;y;z\n0,5;1,5;1.250\n4;5;6", 2),
+        ("x\ty\tz\n0.5\t1.5\t1.250\n4\t5\t2,5", 3),
+    ],
+)
+def test_one_cell_never_rescales_others(attempt, rows, line):
+    assert f"line {line}" in attempt(csv_file(rows), status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"),
+    [
+        ("x,y,z\n1.250,2.125,3", [1.25, 2.125, 3]),
+        ("x;y;z\n1,250;2,125;0,5", [1.25, 2.125, 0.5]),
+        ("x;y;z\n1.250;2.25;0.5", [1.25, 2.25, 0.5]),
+        ('x,y,z\n"1,250","2,25","0,5"', [1.25, 2.25, 0.5]),
+        ('x,y,z\n"2,000","1,234.5",0.5', [2000, 1234.5, 0.5]),
+        ("x;y;z\n2.000;1.234,5;0,5", [2000, 1234.5, 0.5]),
+        ("x;y;z\n2 000;1'234;1.234.567", [2000, 1234, 1234567]),
+    ],
+)
+def test_a_table_that_shows_its_marks_needs_no_option(attempt, text, numbers):
+    assert attempt(csv_file(text))["objective"] == [numbers]
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "region,x,y,z\nall,1,2,3\nall,1,2,3\nall,2,4,6\n",
-        "region,x,y,z\nnorth,1,2,3\nall,1.01,2,3\ntotal,7,8,9\n",
-        "x,y,z\n1,2,3\n1,2,3\n2,4,6\n",
+        "id,segment,x,y,z\ns1,north,1,2,3\ns2,south,4,1,3\ns3,all,5,3,6\n",
+        "region,x,y,z\nnorth,1,2,3\n,4,1,3\n,5,3,6\n",
+        "goal,x,y,z\ntotal cost,1,2,3\nsummer,4,1,3\ntotal_time,5,3,6\n",
+        "x,y,z\n1,2,3\n4,1,3\n5,3,6\n",
     ],
 )
-def test_a_row_that_only_resembles_a_total_is_kept(attempt, text):
-    assert len(attempt(csv_file(text))["objective"]) == 3
+def test_a_line_that_adds_up_others_is_an_objective(attempt, text):
+    assert attempt(csv_file(text))["objective"] == [[1, 2, 3], [4, 1, 3], [5, 3, 6]]
+
+
+@pytest.mark.parametrize(
+    "labels", ["Total,", "SUM:,", ",Subtotal", "Grand Total,", "North Total,", "Total (EUR),"]
+)
+@pytest.mark.parametrize("numbers", ["5,3,6", "7,7,7"])
+def test_a_line_called_a_total_is_refused(attempt, labels, numbers):
+    table = csv_file(f"id,note,x,y,z\nmon,,1,2,3\ntue,,4,1,3\n{labels},{numbers}\n")
+    assert "line 4: '" in attempt(table, status=1)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "id,x,y,Z_\nmon,1,2,3",
+        "id,x\nmon,1",
+        "id;x;y\nmon;1;2",
+        "Prices\nmon,$1.50,$2,$3",
+        "Prices\nmon,2020,2021,2022",
+    ],
+)
+def test_numbers_above_the_header_are_no_title(attempt, above):
+    table = csv_file(f"{above}\nid,x,y,z\ntue,7,8,9\n")
+    assert "line 2: numbers above the header in line 3" in attempt(table, status=1)
+
+
+def test_a_header_repeats_only_if_it_is_certainly_the_same(amortize, attempt):
+    swapped = csv_file("x,X,z\n1,2,3\nX,x,z\n4,5,6\n")
+    assert "line 3" in attempt(swapped, model=LP.replace(" y", " X"), status=1)
+    Path("m.mps").write_text("ROWS\n N c\nCOLUMNS\n 1 c 1\n 2 c 1\nBOUNDS\n BV 1\n BV 2\nENDATA\n")
+    arguments = "m.mps", "--objectives", csv_file("1,2\n3,4\n1,2\n"), "-o", "c.parquet"
+    assert "line 3 may be the header" in amortize("import", "model", *arguments, status=1).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--missing", "zero"), ("--missing", "model")])
+def test_a_writer_s_constant_needs_no_column(attempt, options):
+    model = LP.replace("+ 10", "+ 10 Constant").replace("Binary", "Bounds\n Constant = 1\nBinary")
+    corpus = attempt(csv_file("x,y,z\n1,2,3\n"), *options, model=model)
+    assert (corpus["names"], corpus["objective"]) == ([list("xyz")], [[1, 2, 3]])
+    assert corpus["offset"] == [10]
+
+
+def test_a_fixed_continuous_variable_keeps_its_coefficient_without_a_column(attempt):
+    model = LP.replace("+ 10", "+ 0.1 one").replace("Binary", " one = 1\nBinary")
+    np.save("table.npy", np.float32([1, 2, 3]))
+    for table in (csv_file("x,y,z\n1,2,3\n"), "table.npy"):
+        assert attempt(table, model=model)["objective"] == [[1, 2, 3, 0.1]]
+    assert attempt(csv_file("one,x,y,z\n7,1,2,3\n"), model=model)["objective"] == [[1, 2, 3, 7]]
 
 
 def test_a_missing_variable_needs_a_rule(attempt):
@@ -118,6 +202,9 @@ def test_a_column_of_numbers_is_an_id_only_when_named(attempt):
         ("x,y,z,x\n1,2,3,4\n", "x has two columns"),
         ("x,y,z\n1,2,3\n1,2\n", "line 3: 2 cells"),
         ("x,y,z\n1,5,2,3\n", "line 2: 4 cells"),
+        ("x,y,z\n1,2,3\nSource: sales\n", "line 3: 1 cells"),
+        ("x,y,z\n1,2,3\nz,y,x\n4,5,6\n", "line 3: x is 'z'"),
+        ("x,,y,z\n1,9,2,3\n", "column 2 has numbers but no heading"),
         ("x,y,z\n1,,3\n", "line 2: y is empty"),
         ("x,y,z\n1,#N/A,3\n", "line 2: y is '#N/A'"),
         ("x,y,z\n1,nan,3\n", "line 2: y is empty or NaN"),

@@ -90,6 +90,12 @@ def match_columns(
         id_column = headings.index(options.id_column.strip().casefold())
     else:
         raise InputError(f"{path} has no column {options.id_column}: correct --id-column")
+    for column in spare:
+        is_index = column == id_column or set(spare) >= set(range(column))
+        if not headings[column] and column not in text_columns and not is_index:
+            raise InputError(
+                f"{path}: column {column + 1} has numbers but no heading: name it or remove it"
+            )
     matched: dict[int, int] = {}
     for column, variable in enumerate(found):
         if column == id_column or column in spare:
@@ -103,27 +109,33 @@ def match_columns(
             )
         if matched.setdefault(variable, column) != column:
             raise InputError(f"{path}: variable {model.names[variable]} has two columns: keep one")
-    absent = [name for variable, name in enumerate(model.names) if variable not in matched]
+    is_absent = np.ones(len(model.names), bool)
+    is_absent[list(matched)] = False
+    absent = list(itertools.compress(model.names, is_absent & ~model.is_constant))
+    if not matched:
+        absent = model.names
     if absent and (options.missing is None or not matched):
         more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
         raise InputError(
             f"{path} has no column for variable {absent[0]}{more}: add one, or pass "
             "`--missing model` to keep the model's coefficients or `--missing zero`"
         )
-    defaults = model.objective if options.missing == "model" else np.zeros(len(model.names))
+    defaults = np.where(is_absent & (options.missing != "zero"), model.objective, 0.0)
     return Layout(list(matched.values()), list(matched), id_column, defaults)
 
 
 def unnamed_header(width: int, model: Model, options: TableOptions, path: Path) -> list[str]:
     """Return the variable that each column of a bare matrix stands for."""
     header = model.names
+    if width == len(header) - model.is_constant.sum():
+        header = list(itertools.compress(header, ~model.is_constant))
     if options.columns not in (None, "model"):
         try:
             lines = Path(options.columns or "").read_text("utf-8-sig").splitlines()
         except UnicodeDecodeError as error:
             raise InputError(f"{options.columns} is not UTF-8 text: save it as UTF-8") from error
         header = [line for line in lines if line.strip()]
-    elif options.columns is None and not _has_plain_order(model):
+    elif options.columns is None and not _has_plain_order(header, model):
         raise InputError(
             f"{path} does not name its columns, and {model.path} has its variables in the "
             f"order {', '.join(header[:6])}{', ...' if len(header) > 6 else ''}: pass `--columns "
@@ -137,9 +149,8 @@ def unnamed_header(width: int, model: Model, options: TableOptions, path: Path) 
     return header
 
 
-def _has_plain_order(model: Model) -> bool:
+def _has_plain_order(names: list[str], model: Model) -> bool:
     """Whether the file lists the variables in the only order that a matrix is likely to mean."""
-    names = model.names
     padded = [_DIGITS.sub(lambda digits: digits[0].zfill(20), name) for name in names]
     is_counted = padded == sorted(padded)  # as x1, x2, ..., x10 are
     if model.from_pulp:

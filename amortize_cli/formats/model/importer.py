@@ -50,7 +50,7 @@ def import_objectives(
     model = read_model(file)
     table = _open_table(objectives, model, options)
     # The model's own coefficients, where they are kept, need the full width.
-    narrow = table.narrow and options.missing != "model"
+    narrow = table.narrow and not table.layout.defaults.any()
     schema = corpus_schema(
         *_COLUMNS, id_type=table.id_type, objective_dtype=np.float32 if narrow else np.float64
     )

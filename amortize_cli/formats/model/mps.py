@@ -9,15 +9,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 
 from amortize_cli.errors import InputError
-from amortize_cli.formats.model.escaping import escape
+from amortize_cli.formats.model.rewriting import Rewritten, escape
 
-_SECTIONS = {"NAME", "OBJSENSE", "OBJNAME", "ROWS", "COLUMNS", "RHS", "RANGES", "BOUNDS", "ENDATA"}
+_PREAMBLE = {"NAME", "OBJSENSE", "OBJNAME"}
+_SECTIONS = _PREAMBLE | {"ROWS", "USERCUTS", "COLUMNS", "RHS", "RANGES", "BOUNDS", "ENDATA"}
 _SYNONYMS = {"OBJSENS": "OBJSENSE", "LAZYCONS": "ROWS"}
 _NOT_LINEAR = {"SOS", "SETS", "INDICATORS", "QUADOBJ", "QMATRIX", "QSECTION", "QCMATRIX", "GENCONS"}
 _BOUNDS_WITH_VALUE = {"UP", "LO", "FX", "LI", "UI", "SC", "SI"}
@@ -27,22 +27,11 @@ _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)([ED][-+]?\d{1,3})?|INF(INITY)?)",
 _PULP_SENSE = re.compile(r"^\*\s*SENSE\s*:\s*(MAX|MIN)", re.IGNORECASE | re.MULTILINE)
 
 
-@dataclass
-class CleanMps:
-    """The text for HiGHS, and what to apply to its reading afterwards. Names are escaped."""
-
-    text: str = ""
-    sense: str = "min"
-    binaries: set[str] = field(default_factory=set)
-    # Signed: a row runs from its right-hand side to that plus the range.
-    ranges: dict[str, Decimal] = field(default_factory=dict)
-
-
 class _BadLine(Exception):
     number = 0
 
 
-def clean_mps(text: str, path: Path) -> CleanMps:
+def clean_mps(text: str, path: Path) -> Rewritten:
     """Read `text` in free format or, if it is not that, in fixed format."""
     failures = []
     for split in (_free_fields, _fixed_fields):
@@ -88,15 +77,16 @@ def _check_is_remark(line: str) -> None:
 class _Rewriter:
     def __init__(self, split: Callable[[str], list[str]]) -> None:
         self.split = split
-        self.result = CleanMps()
+        self.result = Rewritten()
         self.lines: dict[str, list[str]] = {"ROWS": [], "COLUMNS": [], "RHS": [], "BOUNDS": []}
         self.row_types: dict[str, str] = {}
+        self.constraints = 0
         self.objective: str | None = None
         self.columns: set[str] = set()
         self.column = ""
         self.set_names: dict[str, str] = {}
 
-    def rewrite(self, text: str) -> CleanMps:
+    def rewrite(self, text: str) -> Rewritten:
         if comment := _PULP_SENSE.search(text):
             self.result.sense = comment[1].lower()
         section, number = "", 1
@@ -121,14 +111,14 @@ class _Rewriter:
         """Take in one line, and return the section that the next one belongs to."""
         first, *rest = line.split()
         keyword = _SYNONYMS.get(first.upper(), first.upper())
-        in_preamble = section in ("", "NAME", "OBJSENSE", "OBJNAME")
-        if in_preamble or not rest or (len(rest) == 1 and not line[0].isspace()):
-            if keyword in _NOT_LINEAR:
-                raise _BadLine(f"{keyword} is not linear: write the model with linear rows only")
-            if keyword in _SECTIONS:
-                if rest and keyword in ("OBJSENSE", "OBJNAME"):
-                    self._objective_setting(keyword, rest[0])
-                return keyword
+        in_preamble = not section or section in _PREAMBLE
+        is_heading = in_preamble or not rest or (len(rest) == 1 and not line[0].isspace())
+        if is_heading and (keyword in _SECTIONS or keyword in _NOT_LINEAR):
+            if rest and keyword in ("OBJSENSE", "OBJNAME"):
+                self._objective_setting(keyword, rest[0])
+            return keyword
+        if section in _NOT_LINEAR:
+            raise _BadLine(f"{section} is not linear: write the model with linear rows only")
         if section in ("OBJSENSE", "OBJNAME"):
             self._objective_setting(section, first)
         elif in_preamble or (not rest and not first.startswith(("*", "$"))):
@@ -155,8 +145,8 @@ class _Rewriter:
                 break
         if not fields:
             return
-        if section == "ROWS":
-            self._row(fields)
+        if section in ("ROWS", "USERCUTS"):
+            self._row(fields, is_cut=section == "USERCUTS")
         elif section == "COLUMNS":
             self._column(fields)
         elif section == "BOUNDS":
@@ -164,7 +154,7 @@ class _Rewriter:
         else:
             self._right_side(section, fields)
 
-    def _row(self, fields: list[str]) -> None:
+    def _row(self, fields: list[str], is_cut: bool) -> None:
         if len(fields) != 2 or fields[0].upper() not in ("N", "L", "G", "E"):
             raise _BadLine("a row needs a type (N, L, G or E) and a name")
         kind, name = fields[0].upper(), fields[1]
@@ -173,6 +163,9 @@ class _Rewriter:
         self.row_types[name] = kind
         if kind == "N" and self.objective is None:
             self.objective = name
+        if is_cut and kind != "N":
+            self.result.cuts.append(self.constraints)
+        self.constraints += kind != "N"
         if self._is_used(name):
             self.lines["ROWS"].append(f"{kind} {_safe(name)}")
 

@@ -14,26 +14,15 @@ import pyarrow as pa
 
 from amortize_cli.errors import InputError
 from amortize_cli.formats.model.columns import TableOptions, VariableIndex, match_columns
+from amortize_cli.formats.model.decimals import DecimalMark, readings
 from amortize_cli.formats.model.reader import Model
-from amortize_cli.formats.model.totals import Line, without_totals
 
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
-_DECORATION = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\u202f": " "})
-# For each decimal mark, a number with it and perhaps with separators between thousands.
-_NUMBERS = {
-    mark: re.compile(
-        rf"[-+]?(([1-9]\d{{0,2}}([{other}' ]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
-        r"([eE][-+]?\d+)?|[-+]?(?i:inf|infinity)"
-    )
-    for mark, other in (".,", ",.")
-}
-
-
-def _readings(cell: str) -> list[str]:
-    """Return the decimal marks under which `cell` is a number."""
-    cell = cell.translate(_DECORATION).strip()
-    return [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
+_YEAR = re.compile(r"(19|20)\d\d")
+_TOTAL = re.compile(
+    r"(.+ )?(sub-?)?totals?( \(.*\)| \d{4})?|sums?|summe|gesamt(summe|ergebnis)?", re.IGNORECASE
+)
 
 
 class CsvObjectives:
@@ -42,22 +31,26 @@ class CsvObjectives:
     narrow = False
 
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
-        self.path = path
+        self.path, self.index = path, VariableIndex(model.names)
         self.delimiter, self.header_line, self.header = self._find_header(model)
+        self._check_titles(model)
         self.layout = match_columns(self.header, self._text_columns(), model, options, path)
-        self.decimal = options.decimal or self._find_decimal_mark()
+        self.decimal = DecimalMark(options.decimal, self._coefficients, self.delimiter)
         self.id_type = None if self.layout.id_column is None else pa.string()
 
     def __iter__(self) -> Iterator[tuple[str, str | None, np.ndarray]]:
-        return ((line.place, line.id, line.numbers) for line in without_totals(self._parsed))
-
-    def _parsed(self) -> Iterator[Line]:
         id_column = self.layout.id_column
-        others = sorted(set(range(len(self.header))) - set(self.layout.columns))
+        labels = sorted(set(range(len(self.header))) - set(self.layout.columns))
         for row, (line, cells) in enumerate(self._rows()):
+            place = f"{self.path}, line {line}"
+            for label in (cells[column].strip(": \t") for column in labels):
+                if _TOTAL.fullmatch(label):
+                    raise InputError(
+                        f"{place}: {label[:40]!r} may be a total or an objective: "
+                        "remove the line, or give it another name"
+                    )
             row_id = None if id_column is None else cells[id_column].strip() or str(row)
-            notes = [cells[column] for column in others]
-            yield Line(f"{self.path}, line {line}", row_id, notes, self._numbers(cells, line))
+            yield place, row_id, self._numbers(cells, place)
 
     def _lines(self, delimiter: str, after: int = 0) -> Iterator[tuple[int, list[str]]]:
         """Quotes must pair up only `after` the header: a title may use them freely."""
@@ -84,11 +77,10 @@ class CsvObjectives:
 
     def _find_header(self, model: Model) -> tuple[str, int, list[str]]:
         """The header is the line that, under some delimiter, names the most variables."""
-        index = VariableIndex(model.names)
         most, best = 0.0, None
         for delimiter in _DELIMITERS:
             for line, cells in itertools.islice(self._lines(delimiter), _TITLE_LINES):
-                named = len({index.find(cell) for cell in cells} - {None})
+                named = len({self.index.find(cell) for cell in cells} - {None})
                 clean = not any(mark in cell for cell in cells for mark in ";\t|")
                 if named and named + clean / 2 > most:
                     most, best = named + clean / 2, (delimiter, line, cells)
@@ -98,7 +90,7 @@ class CsvObjectives:
                 f"{self.path} has no header with the variables of {model.path}: start it with a "
                 f"line such as {','.join(example)}, then write one objective a line"
             )
-        if most < 2 and self._lists_variables(best[0], index):
+        if most < 2 and self._lists_variables(best[0]):
             raise InputError(
                 f"{self.path} has a line for each variable: transpose it, so that the variables "
                 "head the columns and each line is one objective"
@@ -108,60 +100,63 @@ class CsvObjectives:
             header.pop()
         return delimiter, line, header
 
-    def _lists_variables(self, delimiter: str, index: VariableIndex) -> bool:
+    def _lists_variables(self, delimiter: str) -> bool:
         lines = itertools.islice(self._lines(delimiter), _TITLE_LINES)
-        return len({index.find(cells[0]) for _, cells in lines} - {None}) > 1
+        return len({self.index.find(cells[0]) for _, cells in lines} - {None}) > 1
+
+    def _check_titles(self, model: Model) -> None:
+        """Lines above the header are skipped, so none may be the remains of another table."""
+        for delimiter in _DELIMITERS:
+            for line, cells in self._lines(delimiter):
+                if line >= self.header_line:
+                    break
+                numbers = list(filter(readings, (cell.strip(" $€£%()") for cell in cells)))
+                is_datum = any(len(model.names) == 1 or not _YEAR.fullmatch(n) for n in numbers)
+                if len(numbers) > 1 or (is_datum and delimiter == self.delimiter):
+                    raise InputError(
+                        f"{self.path}, line {line}: numbers above the header in line "
+                        f"{self.header_line}: remove them, or put all objectives under one header"
+                    )
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.header)
         for line, cells in self._lines(self.delimiter, self.header_line):
-            if cells[:width] == self.header:
-                continue
             if len(cells) < width or any(cell.strip() for cell in cells[width:]):
                 raise InputError(
                     f"{self.path}, line {line}: {len(cells)} cells under a header of {width}: "
                     "give every line one number for each variable, and remove notes"
                 )
-            yield line, cells
+            # Joined exports repeat the header.
+            if not all(map(self._is_same_heading, cells, self.header)):
+                yield line, cells
+            elif all(readings(heading) for heading in self.header if heading.strip()):
+                raise InputError(
+                    f"{self.path}, line {line} may be the header again or an objective: "
+                    "remove it, or write its numbers another way, such as 1.0 for 1"
+                )
+
+    def _is_same_heading(self, cell: str, heading: str) -> bool:
+        cell, heading = cell.strip('\ufeff" '), heading.strip()
+        is_alike = cell.casefold() == heading.casefold()
+        return is_alike and self.index.find(cell) == self.index.find(heading)
+
+    def _coefficients(self) -> Iterator[tuple[int, str]]:
+        return ((line, cells[k]) for line, cells in self._rows() for k in self.layout.columns)
 
     def _text_columns(self) -> set[int]:
         columns = set(range(len(self.header)))
         for _, cells in self._rows():
-            columns = {column for column in columns if not _readings(cells[column])}
+            columns = {column for column in columns if not readings(cells[column])}
         return columns
 
-    def _find_decimal_mark(self) -> str:
-        """Any number that reads only one way decides for the file; 1,234 alone cannot."""
-        doubt = None
-        for line, cells in self._rows():
-            for column in self.layout.columns:
-                if "." not in cells[column] and "," not in cells[column]:
-                    continue
-                cell, marks = cells[column].strip(), _readings(cells[column])
-                if len(marks) == 1:
-                    return marks[0]
-                # Where points separate thousands, commas do not separate cells.
-                if marks and ("," in cell or self.delimiter != ","):
-                    doubt = doubt or f"line {line}: {cell}"
-        if doubt:
-            raise InputError(
-                f"{self.path}, {doubt} may be a decimal or a thousand: "
-                "name the decimal mark with `--decimal .` or `--decimal ,`"
-            )
-        return "."
-
-    def _numbers(self, cells: list[str], line: int) -> np.ndarray:
-        if self.decimal == ".":
+    def _numbers(self, cells: list[str], place: str) -> np.ndarray:
+        if self.decimal.suits_float:
             with suppress(ValueError):
                 return np.array([float(cells[column]) for column in self.layout.columns])
-        return np.array([self._number(cells, column, line) for column in self.layout.columns])
-
-    def _number(self, cells: list[str], column: int, line: int) -> float:
-        cell = cells[column].translate(_DECORATION).strip()
-        if _NUMBERS[self.decimal].fullmatch(cell) is None:
-            raise InputError(
-                f"{self.path}, line {line}: {self.header[column].strip()} is "
-                f"{repr(cell[:40]) if cell else 'empty'}: write a number such as 1{self.decimal}5"
-            )
-        thousands = "," if self.decimal == "." else "."
-        return float(re.sub(f"[{thousands}' ]", "", cell).replace(",", "."))
+        numbers = []
+        for column in self.layout.columns:
+            try:
+                numbers.append(self.decimal.parse(cells[column]))
+            except ValueError as error:
+                raise InputError(f"{place}: {self.header[column].strip()} is {error}") from error
+        return np.array(numbers)
