@@ -20,6 +20,7 @@ from amortize_cli.errors import InputError, SettingsError
 from amortize_cli.program.batch import Answers, Batch
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.from_scipy import class_of
+from amortize_cli.program.large_integers import LARGEST_EXACT, blurred_scores
 from amortize_cli.program.layouts import LayoutMemo
 from amortize_cli.program.objective import SingleRow
 from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
@@ -229,12 +230,16 @@ def _solution(
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:
     try:
-        array = np.asarray(values)
-        array = np.asarray(array, np.float32 if array.dtype == np.float32 else np.float64, "C")
-    except (TypeError, ValueError) as error:
+        given = np.asarray(values)
+        array = np.asarray(given, np.float32 if given.dtype == np.float32 else np.float64, "C")
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"objective: not an array of numbers ({error})") from error
     if array.ndim != dimensions:
         raise InputError(
             f"objective: has the shape {array.shape}; give solve a vector, or solve_many a matrix"
         )
+    if given.dtype.kind in "iuO" and (large := np.abs(array) >= LARGEST_EXACT).any():
+        for scores in np.atleast_2d(given)[np.atleast_2d(large).any(axis=1)]:
+            if fault := blurred_scores(scores.tolist()):
+                raise fault
     return array

@@ -26,6 +26,11 @@ def test_a_matrix_gives_a_sequence_and_arrays():
     assert len(Amortizer().solve_many(np.zeros((0, 3)), PICK_ONE)) == 0
 
 
+def test_products_of_answers_do_not_wrap_around():
+    answers = Amortizer().solve_many(np.ones((1, 200)), LinearConstraint(np.ones(200), ub=200))
+    assert answers[0].x @ answers[0].x == (answers.x @ answers.x.T).item() == 200
+
+
 def test_constraints_may_be_sparse_stacked_or_prepared():
     amortizer = Amortizer()
     stacked = [
@@ -101,6 +106,7 @@ def test_a_solvers_infeasible_answer_is_refused():
         ([1, np.nan, 2], PICK_ONE, "entry 1 is NaN"),
         ([1, 2], PICK_ONE, "2 coefficients for 3 columns"),
         ([[1, 2, 3]], PICK_ONE, "solve_many"),
+        ([10**17, 10**17 + 1, 0], PICK_ONE, "too close for float64"),
         (["a", "b", "c"], PICK_ONE, "not an array of numbers"),
         ([1, 2, 3], np.ones((1, 3)), "LinearConstraint"),
         ([1, 2, 3], LinearConstraint([[1, np.nan, 1]], 1, 1), "NaN"),

@@ -10,6 +10,7 @@ from amortize_cli.jit import inlined, kernel
 from amortize_cli.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS
 from amortize_cli.program.constraints import UNBOUNDED, Constraints, Rows
 from amortize_cli.program.faults import Fault
+from amortize_cli.program.large_integers import bound_from_text
 from amortize_cli.program.row_meaning import SpelledRow, integer_rows
 from amortize_cli.program.spelling import spell_all
 from amortize_cli.program.wide_rows import IntegerRow
@@ -30,7 +31,7 @@ def from_sparse(
 ) -> Constraints:
     """Validate a CSR matrix with its bounds, and return their canonical form.
 
-    Bounds may be ASCII text, which can hold large integers beside fractions.
+    Bounds may be the text of `large_integers`.
     """
     count = max(len(indptr) - 1, 0)
     if len(data) > MAX_NONZEROS:
@@ -80,7 +81,9 @@ def from_sparse(
         raise Fault(data_column, f"holds {found}; use numbers up to {limit} in magnitude")
     elif outcome:
         column, bounds, free = ("lower", lower, "-") if outcome == _LOWER else ("upper", upper, "")
-        raise Fault(column, f"bound {at} is {bounds[at]}; use null or {free}inf for no bound")
+        raise Fault(
+            column, f"bound {at} is {float(bounds[at])}; use null or {free}inf for no bound"
+        )
     return Constraints(variables, rows)
 
 
@@ -98,9 +101,7 @@ def _spelled(
     values, are_single = data.tolist(), [data.dtype == np.float32] * len(data)
     sides = []
     for side, bound in enumerate((lower, upper)):
-        value = bound.item()
-        if isinstance(value, bytes):
-            value = int(value) if value.lstrip(b"-").isdigit() else float(value)
+        value = bound_from_text(bound) if isinstance(bound, bytes) else bound.item()
         if abs(value) != math.inf:
             sides.append(side)
             values.append(value)

@@ -27,7 +27,7 @@ MEMO_BYTES = 16 << 20
 
 
 class Ragged(NamedTuple):
-    """A list of numbers for each row. Values are 4 or 8 bytes wide."""
+    """A list of numbers for each row. Each takes a multiple of 4 bytes."""
 
     values: np.ndarray
     offsets: np.ndarray

@@ -13,8 +13,10 @@ import pyarrow.compute as pc
 
 from amortize_cli.arrow import presence, to_numpy
 from amortize_cli.program.faults import Fault
+from amortize_cli.program.large_integers import LARGEST_EXACT, TEXT_BYTES, bound_as_text
 from amortize_cli.program.layouts import Ragged
 
+BOUND_TEXT = pa.binary(TEXT_BYTES)
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType
 
 
@@ -82,6 +84,21 @@ def whole_numbers(name: str, array: pa.Array) -> np.ndarray:
 def number_lists(name: str, array: pa.Array, null: float, as_spelled: bool = False) -> Ragged:
     elements, offsets, present = unnest(name, array)
     return Ragged(numbers(name, elements, null, as_spelled), offsets, present)
+
+
+def bound_lists(name: str, array: pa.Array, null: float) -> Ragged:
+    """As `number_lists`, but as text where no one type of number holds them all exactly."""
+    elements, offsets, present = unnest(name, array)
+    if (elements := plain(elements)).type == BOUND_TEXT:
+        texts = [text or bound_as_text(null) for text in elements.to_pylist()]
+    else:
+        values = numbers(name, elements, null, as_spelled=True)
+        is_exact = pa.types.is_decimal(elements.type) or pa.types.is_uint64(elements.type)
+        if not is_exact or not (np.isfinite(values) & (abs(values) >= LARGEST_EXACT)).any():
+            return Ragged(values, offsets, present)
+        exact = (null if value is None else value for value in elements.to_pylist())
+        texts = [bound_as_text(int(v) if v != null and v == int(v) else v) for v in exact]
+    return Ragged(np.array(texts, f"S{TEXT_BYTES}"), offsets, present)
 
 
 def index_lists(name: str, array: pa.Array) -> Ragged:

@@ -15,6 +15,7 @@ from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.source import Chunk
 from amortize_cli.limits import MAX_VARIABLES
 from amortize_cli.program.faults import Fault, Faults
+from amortize_cli.program.large_integers import LARGEST_EXACT, blurred_scores
 from amortize_cli.program.layouts import CONSTRAINT_COLUMNS, DENSE_WIDTHS, Ragged
 from amortize_cli.program.scoring import Gold
 
@@ -92,9 +93,13 @@ def decode_matrices(found: dict[str, pa.Array]) -> dict[str, Ragged]:
     for name in ("a_indptr", "a_indices"):
         if name in found:
             matrices[name] = columns.index_lists(name, found[name])
-    for name, null in (("a_data", np.nan), ("lower", -np.inf), ("upper", np.inf)):
+    if "a_data" in found:
+        matrices["a_data"] = columns.number_lists(
+            "a_data", found["a_data"], np.nan, as_spelled=True
+        )
+    for name, null in (("lower", -np.inf), ("upper", np.inf)):
         if name in found:
-            matrices[name] = columns.number_lists(name, found[name], null, as_spelled=True)
+            matrices[name] = columns.bound_lists(name, found[name], null)
     if "a_dense" in found:
         matrices["a_dense"], matrices[DENSE_WIDTHS] = columns.dense_matrices(found["a_dense"])
     return matrices
@@ -137,6 +142,13 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
     if objective.present is not None:
         missing = Fault("objective", "is missing or null; give a list of numbers")
         rows.flag(~objective.present, lambda row: missing)
+    if objective.values.dtype.kind != "f":
+        large = np.flatnonzero(np.abs(values) >= LARGEST_EXACT)
+        for row in np.unique(objective.offsets.searchsorted(large, "right") - 1).tolist():
+            if fault := blurred_scores(
+                objective.values[slice(*objective.offsets[row : row + 2])].tolist()
+            ):
+                rows.faults.setdefault(row, fault)
     rows.flag(
         variables > MAX_VARIABLES,
         lambda row: Fault(

@@ -15,9 +15,16 @@ import pyarrow as pa
 
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.formats.column_names import unique_keys
+from amortize_cli.formats.corpus.columns import BOUND_TEXT
 from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
 from amortize_cli.limits import MAX_LINE_BYTES
 from amortize_cli.program.faults import Fault, Faults
+from amortize_cli.program.large_integers import (
+    LARGEST_EXACT,
+    blurred_scores,
+    bound_as_text,
+    is_large,
+)
 
 # Parsed JSON takes many times its size in memory.
 BATCH_BYTES = 4 << 20
@@ -114,6 +121,8 @@ def _parse(
                     cells[name][row] = convert(value)
                 except (TypeError, OverflowError, UnicodeError):
                     faults.setdefault(row, Fault(name, f"must be {expected}"))
+                except Fault as fault:
+                    faults.setdefault(row, fault)
 
     columns = {}
     for name, values in cells.items():
@@ -121,7 +130,7 @@ def _parse(
             if name == "id":
                 values = [first_id + row if v is None else v for row, v in enumerate(values)]
             kind = _COLUMNS[name][1]
-            columns[name] = _as_labels(values) if kind is None else pa.array(values, kind)
+            columns[name] = kind(values) if callable(kind) else pa.array(values, kind)
     others = {name: as_column(values) for name, values in kept.items()}
     return Chunk(start, len(lines), columns, others, faults, [number for number, _ in lines])
 
@@ -182,6 +191,26 @@ def _number(value: Any) -> float | None:
     return None if value is None else float(value)
 
 
+def _scores(values: Any) -> list[float | None]:
+    scores = _NUMBERS[0](values)
+    if max(map(abs, filter(None, scores)), default=0) >= LARGEST_EXACT and (
+        fault := blurred_scores(values)
+    ):
+        raise fault
+    return scores
+
+
+def _bound(value: Any) -> float | None:
+    return value if type(value) is int and is_large(value) else _number(value)
+
+
+def _as_bounds(lists: list[Any]) -> pa.Array:
+    if int not in map(type, itertools.chain.from_iterable(filter(None, lists))):
+        return pa.array(lists, _NUMBERS[1])
+    texts = [row and [None if v is None else bound_as_text(v) for v in row] for row in lists]
+    return pa.array(texts, pa.list_(BOUND_TEXT))
+
+
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError
@@ -195,11 +224,12 @@ def _label(value: Any) -> str | int:
 
 
 _NUMBERS = _list_of(_number), pa.list_(pa.float64()), "a list of numbers"
-_COLUMNS: dict[str, tuple[Callable[[Any], Any], pa.DataType | None, str]] = {
-    **dict.fromkeys(("objective", "a_indptr", "a_indices", "a_data", "lower", "upper"), _NUMBERS),
-    **dict.fromkeys(("gold", "unscored"), _NUMBERS),
+_COLUMNS: dict[str, tuple[Callable[[Any], Any], pa.DataType | Callable[[Any], pa.Array], str]] = {
+    "objective": (_scores, *_NUMBERS[1:]),
+    **dict.fromkeys(("a_indptr", "a_indices", "a_data", "gold", "unscored"), _NUMBERS),
+    **dict.fromkeys(("lower", "upper"), (_list_of(_bound), _as_bounds, _NUMBERS[2])),
     **dict.fromkeys(("offset", "gold_missed"), (_number, pa.float64(), "a number")),
-    **dict.fromkeys(("id", "class_key"), (_label, None, "a string or an integer")),
+    **dict.fromkeys(("id", "class_key"), (_label, _as_labels, "a string or an integer")),
     "a_dense": (_list_of(_NUMBERS[0]), pa.list_(_NUMBERS[1]), "a list of lists of numbers"),
     "names": (_list_of(_text), pa.list_(pa.string()), "a list of strings"),
     "sense": (_text, pa.string(), '"max" or "min"'),

@@ -1,0 +1,58 @@
+"""The API shares its process with the user's own forks and solvers."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.corpora import ROOT
+
+PRELUDE = """
+import multiprocessing, highspy, numpy as np
+from scipy.optimize import LinearConstraint
+from amortize_cli import Amortizer
+from tests.corpora import market_split
+
+def solve_by_our_lp():
+    # Too large for the diagram and the tree, with a whole LP optimum.
+    ones, identity = np.ones((1, 64)), np.eye(64)
+    rows = LinearConstraint(np.vstack([np.kron(identity, ones), np.kron(ones, identity)]), 1, 1)
+    answers = Amortizer().solve_many(np.random.default_rng(0).random((2, 64 * 64)), rows)
+    assert "lp" in answers.sources, answers.sources
+
+def solve_by_own_highs():
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 4)
+    highs.addVars(1, np.zeros(1), np.ones(1))
+    assert highs.run() == highspy.HighsStatus.kOk
+
+def in_forked_child(work):
+    child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+"""
+SCRIPTS = {
+    "fork after a long solve": """
+amortizer, hard = Amortizer("baseline", time_limit=0.3), market_split()
+amortizer.solve(hard["objective"], LinearConstraint(hard["a_dense"], ub=hard["upper"]))
+def work():
+    assert amortizer.solve([1, 2], LinearConstraint([[1, 1]], ub=1)).value == 2
+in_forked_child(work)
+""",
+    "our LP, then the user's, then ours in a child": """
+solve_by_our_lp()
+solve_by_own_highs()
+solve_by_our_lp()
+solve_by_own_highs()
+in_forked_child(solve_by_our_lp)
+""",
+}
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_in_a_fresh_process(name):
+    command = [sys.executable, "-c", PRELUDE + SCRIPTS[name]]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
