@@ -25,6 +25,8 @@ SPELLINGS = {
     "spaces and comments": "# id-1\n" + CLEAN.replace("\t", " ").replace("\n\n", "\n\n# id-2\n"),
     "a title": "My tweets\n\nToken\tTag\n" + CLEAN,
     "comments": "# made up\n" + CLEAN.replace("\n\n", "\n\n# sent_id = 2\n"),
+    "comments without a space": "#sent_id=1\n" + CLEAN.replace("\n\n", "\n\n#genre = chat\n"),
+    "spaces, and comments without one": "#text=I win\n" + CLEAN.replace("\t", " "),
     "a document marker": "-DOCSTART- -X- O\n\n" + CLEAN,
 }
 
@@ -43,9 +45,40 @@ def test_conllu_needs_its_columns_named(write):
     assert read_tagged(write(CONLLU), Columns(token=2, tag=4)) == [expected]
 
 
+@pytest.mark.parametrize("separator", ["\t", " "])
+@pytest.mark.parametrize(
+    "comment",
+    [
+        "#sent_id = 1",
+        "#sent_id=1",
+        "#sent_id 1",
+        "#newpar",
+        "#",
+        "##",
+        "#a b c d _",
+        "# text = a\tb",
+    ],
+)
+def test_any_conllu_comment_is_skipped(write, comment, separator):
+    words = "1\t#go\t#go\tX\t_\n2\t#\t#\tSYM\t_\n\n".replace("\t", separator)
+    path, conllu = write((f"{comment}\n" * 3 + words) * 2), Columns(token=2, tag=4)
+    assert read_tagged(path, conllu) == [Sentence(["#go", "#"], ["X", "SYM"])] * 2
+    assert read_untagged(path, conllu, tags=["X", "SYM"]) == [Sentence(["#go", "#"])] * 2
+
+
+@pytest.mark.parametrize("separator", ["\t", " "])
+@pytest.mark.parametrize("token", ["#", "#go", "#sent_id", "#text", "#1", "#a=b"])
+def test_a_hashtag_that_starts_a_sentence_is_a_token(write, token, separator):
+    tagged = write(f"{token}\tN\n1\tN\n2\tN\n\n".replace("\t", separator) * 2)
+    assert read_tagged(tagged, Columns()) == [Sentence([token, "1", "2"], ["N"] * 3)] * 2
+    untagged = write(f"{token}\n1\n2\n")
+    assert read_untagged(untagged, Columns(token=2, tag=4)) == [Sentence([token, "1", "2"])]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (CLEAN.replace("#go\t#", "#go"), r"line 5: 1 column\(s\) where most lines have 2"),
         (CLEAN.replace("win\tV", "win"), r"line 3: 1 column\(s\) where most lines have 2"),
         (CLEAN.replace("\t", ","), "line 1: no tag among its 1 column"),
         ("\n\n", "has no sentences"),

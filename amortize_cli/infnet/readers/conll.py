@@ -15,6 +15,8 @@ from amortize_cli.infnet.settings import Columns
 
 # CoNLL-U gives multiword tokens and empty nodes such ids; their words have lines of their own.
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")
+_WORD_NUMBER = re.compile(r"\d+([-.]\d+)?")
+_CONLLU_COMMENT = re.compile(r"#(sent_id|text|newdoc id|newpar id) *=")
 _HEADING = re.compile(
     r"((token|word|form|lemma|text|id|tag|[ux]?pos|label|ner|chunk|entity)s?[_-]?)+", re.IGNORECASE
 )
@@ -67,15 +69,26 @@ def _blocks(path: Path, columns: Columns, tags: Collection[str] = ()) -> list[_B
     lines = list(numbered_lines(path))
     if {"@relation", "@data"} <= {line.lower().partition(" ")[0] for _, line in lines}:
         raise InputError(f"{path} is ARFF, which is for task multilabel: a tagger reads CoNLL")
-    tabbed = 2 * sum("\t" in line for _, line in lines) > sum(bool(line) for _, line in lines)
-    rows = [fields for _, line in lines if (fields := split_fields(line))]
-    known = {"#", *tags, *(fields[-1] for fields in rows if fields[0] != "#")}
+    # The shape of the rows is taken from the lines that cannot be comments.
+    filled = [line for _, line in lines if line]
+    sure = [line for line in filled if not line.startswith("#")] or filled
+    tabbed = 2 * sum("\t" in line for line in sure) > len(sure)
+    rows = [split_fields(line) for line in sure]
+    known = {"#", *tags, *(fields[-1] for fields in map(split_fields, filled) if fields[0] != "#")}
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    numbers = sum(bool(_WORD_NUMBER.fullmatch(fields[0])) for fields in rows)
+    numbered = width > 2 and 2 * numbers > len(rows)
 
     def is_comment(line: str, fields: list[str]) -> bool:
-        """`#` is also a token and a tag, so a comment is known by looking unlike the others."""
-        if not line.startswith("# ") or "\t" in line:
+        """`#` and `#go` are also tokens, so a comment is known by looking unlike the others."""
+        if not line.startswith("#"):
             return False
+        if numbered and (columns.token > 1 or len(fields) != width):
+            return True
+        if "\t" in line:
+            return False
+        if not line.startswith("# "):
+            return bool(_CONLLU_COMMENT.match(line)) or (tabbed and " = " in line)
         return tabbed or " = " in line or len(fields) != width or fields[-1] not in known
 
     blocks: list[_Block] = [[]]
