@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 
+from amortize_cli.console import one_line
+
 
 class AmortizeError(Exception):
     """Any failure that is not a bug. The command line prints it and exits with status 1."""
@@ -31,5 +33,7 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def first_line(error: BaseException) -> str:
-    """Shorten another library's error so that it fits in one of ours."""
+    """Shorten another library's error so that it fits in one of ours, which stay whole."""
+    if isinstance(error, AmortizeError):
+        return one_line(str(error))  # A name in it may hold a line break.
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

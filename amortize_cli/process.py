@@ -10,13 +10,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from amortize_cli import console
+
 # Importing Numba makes this many objects, and none of them is garbage.
 _THRESHOLD = 200_000
 _BLAS = "scipy.linalg.cython_blas"
 
 
 def configure() -> None:
-    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    console.guard_standard_streams()
+    console.show_warnings(logging.getLogger())
     gc.set_threshold(_THRESHOLD)
     atexit.register(gc.freeze)
     # Nothing here multiplies large matrices in NumPy, and idle BLAS threads spin.

@@ -27,6 +27,11 @@ INTERRUPTED = 130
 class Commands(click.Group):
     """Loads subcommands on demand, and turns expected failures into one line and a status."""
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        process.configure()  # before parsing, whose errors quote the arguments
+        # Without colour, click would delete the escape codes of a name that `console` spells out.
+        return super().main(*args, **{**kwargs, "color": True})
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -39,7 +44,7 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SettingsError as error:
-            raise click.UsageError(str(error)) from error
+            raise click.UsageError(first_line(error)) from error
         except BrokenPipeError:
             raise
         except (AmortizeError, OSError) as error:
@@ -59,4 +64,3 @@ def main() -> None:
       amortize run corpus.parquet
       amortize report
     """
-    process.configure()

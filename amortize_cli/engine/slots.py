@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 import subprocess
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Protocol
 
+from amortize_cli.console import show_warnings
 from amortize_cli.engine.spawn import claim_child, head_start
 from amortize_cli.engine.worker import Job, Part, Progress, answer_part, forget
 from amortize_cli.errors import AmortizeError, first_line, require_extra
@@ -115,6 +117,7 @@ class DaskThread:
 
 
 def _answer_packed(packed: bytes) -> dict[int, Sample]:
+    show_warnings(logging.getLogger("amortize_cli"))
     # Dask would search plain arguments for tasks of its own, and rebuild their tuples.
     return answer_part(*pickle.loads(packed))
 
