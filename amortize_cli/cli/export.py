@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
-from amortize_cli.cli.import_ import (
-    INPUT_FILE,
-    OUTPUT_FILE,
-    force_option,
-    label_files,
-    scores_options,
-)
+from amortize_cli.cli.import_ import force_option, label_files, scores_options
+from amortize_cli.cli.paths import INPUT_FILE, INPUT_FOLDER, OUTPUT_FILE, announce
 from amortize_cli.errors import SettingsError
-from amortize_cli.files import check_output, published_output
+from amortize_cli.files import check_output, published_output, same_file
 from amortize_cli.run_layout import REPORT, SOLUTIONS
+from amortize_cli.streams import STDOUT, is_stream
 
 if TYPE_CHECKING:
     from amortize_cli.formats.srl.scores import ScoresTable
 
-_run_argument = click.argument(
-    "run", metavar="RUN_DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+_run_argument = click.argument("run", metavar="RUN_DIR", type=INPUT_FOLDER)
 
 
 def _open_scores(
@@ -40,15 +33,21 @@ def _open_scores(
 
 
 @contextmanager
-def _text_output(
-    path: Path | None, force: bool, run: Path, scores: Path, labels: str | None
-) -> Iterator[TextIO | None]:
-    if path is None:
-        yield None
-        return
-    check_output(path, force, [scores, run / SOLUTIONS, run / REPORT, *label_files(labels)])
-    with published_output(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        yield file
+def _text_outputs(
+    paths: Sequence[Path], force: bool, run: Path, scores: Path, labels: str | None
+) -> Iterator[dict[Path, TextIO]]:
+    for path in paths:
+        check_output(path, force, [scores, run / SOLUTIONS, run / REPORT, *label_files(labels)])
+    with ExitStack() as outputs, ExitStack() as files:
+        # Files are replaced last, once every draft is closed and no pipe can break any more.
+        drafts = {
+            path: outputs.enter_context(published_output(path))
+            for path in sorted(paths, key=is_stream)
+        }
+        yield {
+            path: files.enter_context(draft.open("w", encoding="utf-8", newline="\n"))
+            for path, draft in drafts.items()
+        }
 
 
 @click.group("export")
@@ -96,26 +95,25 @@ def conll(
     from amortize_cli.formats.srl.answers import read_answers
     from amortize_cli.formats.srl.conll import write_props
 
-    if gold is not None and gold.resolve() == output.resolve():
+    if gold is not None and same_file(gold, output):
         raise SettingsError("-o and --gold name one file: name two")
-    with (
-        _text_output(output, force, run, scores, reading["labels"]) as predicted,
-        _text_output(gold, force, run, scores, reading["labels"]) as reference,
-    ):
-        assert predicted is not None
+    paths = [output] if gold is None else [output, gold]
+    with _text_outputs(paths, force, run, scores, reading["labels"]) as files:
         table = _open_scores(run, scores, **reading)
         stem = table.labels.stem if spelling is None else spelling.removesuffix("0")
-        write_props(read_answers(run, table), predicted, reference, stem)
-    click.echo(f"Wrote {table.rows:,} predicates to {output}" + (f" and {gold}" if gold else ""))
+        write_props(read_answers(run, table), files[output], files[gold] if gold else None, stem)
+    announce(f"{table.rows:,} predicates", *paths)
 
 
 @command.command()
 @_run_argument
 @click.argument("scores", type=INPUT_FILE)
-@click.option("-o", "--output", type=OUTPUT_FILE, help="The file to write.  [default: stdout]")
+@click.option(
+    "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
+)
 @scores_options
 @force_option
-def spans(run: Path, scores: Path, output: Path | None, force: bool, **reading: Any) -> None:
+def spans(run: Path, scores: Path, output: Path, force: bool, **reading: Any) -> None:
     """Write each predicate's arguments as JSON Lines.
 
     SCORES is the table that the run's corpus was imported from. If it has `words`, each argument
@@ -128,8 +126,8 @@ def spans(run: Path, scores: Path, output: Path | None, force: bool, **reading: 
     from amortize_cli.formats.srl.answers import read_answers
     from amortize_cli.formats.srl.spans import write_spans
 
-    with _text_output(output, force, run, scores, reading["labels"]) as file:
+    with _text_outputs([output], force, run, scores, reading["labels"]) as files:
         table = _open_scores(run, scores, **reading)
-        write_spans(read_answers(run, table), file or sys.stdout, table.inclusive_ends)
-    if output is not None:
-        click.echo(f"Wrote {table.rows:,} predicates to {output}")
+        write_spans(read_answers(run, table), files[output], table.inclusive_ends)
+    if output != STDOUT:
+        announce(f"{table.rows:,} predicates", output)

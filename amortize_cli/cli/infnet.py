@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from amortize_cli.cli.paths import INPUT_FILE, INPUT_PATH, OUTPUT_FILE, OUTPUT_FOLDER
 from amortize_cli.errors import require_extra
 from amortize_cli.files import check_output, published_output
 from amortize_cli.infnet.settings import INFERENCES, LAYOUTS, METHODS, read_settings
@@ -16,11 +17,10 @@ from amortize_cli.infnet.settings import INFERENCES, LAYOUTS, METHODS, read_sett
 if TYPE_CHECKING:
     from amortize_cli.infnet.model import Model
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(path_type=Path)
-
-model_argument = click.argument("model_dir", type=click.Path(exists=True, path_type=Path))
-files_argument = click.argument("files", metavar="FILE...", nargs=-1, required=True, type=FILE)
+model_argument = click.argument("model_dir", type=INPUT_PATH)
+files_argument = click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE
+)
 device_option = click.option(
     "--device", default="cpu", show_default=True, help="Where PyTorch runs: cpu, cuda, cuda:1, ..."
 )
@@ -39,7 +39,7 @@ layout_option = click.option(
     help="Untagged text has a token on each line (columns) or a sentence on each line (lines).",
 )
 out_option = click.option(
-    "--out", required=True, type=OUTPUT, metavar="MODEL_DIR", help="The folder to write."
+    "--out", required=True, type=OUTPUT_FOLDER, metavar="MODEL_DIR", help="The folder to write."
 )
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 set_option = click.option(
@@ -60,13 +60,27 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--config", required=True, type=FILE, help="The task and its settings, in TOML.")
-@click.option("--train", required=True, multiple=True, type=FILE, help="ARFF or CoNLL. Repeatable.")
-@click.option("--dev", type=FILE, help="Data for early stopping.  [default: a part of --train]")
-@click.option("--labels", type=FILE, help="Mulan's label list.  [default: the XML beside --train]")
-@click.option("--embeddings", type=FILE, help="Word vectors as text: GloVe, word2vec or fastText.")
-@click.option("--clusters", type=FILE, help="Brown clusters: a bit path and a word on each line.")
-@click.option("--unlabelled", multiple=True, type=FILE, help="Text for the tag language model.")
+@click.option(
+    "--config", required=True, type=INPUT_FILE, help="The task and its settings, in TOML."
+)
+@click.option(
+    "--train", required=True, multiple=True, type=INPUT_FILE, help="ARFF or CoNLL. Repeatable."
+)
+@click.option(
+    "--dev", type=INPUT_FILE, help="Data for early stopping.  [default: a part of --train]"
+)
+@click.option(
+    "--labels", type=INPUT_FILE, help="Mulan's label list.  [default: the XML beside --train]"
+)
+@click.option(
+    "--embeddings", type=INPUT_FILE, help="Word vectors as text: GloVe, word2vec or fastText."
+)
+@click.option(
+    "--clusters", type=INPUT_FILE, help="Brown clusters: a bit path and a word on each line."
+)
+@click.option(
+    "--unlabelled", multiple=True, type=INPUT_FILE, help="Text for the tag language model."
+)
 @layout_option
 @click.option(
     "--method",
@@ -147,7 +161,9 @@ def evaluate(
 @layout_option
 @set_option
 @device_option
-@click.option("-o", "--output", type=OUTPUT, help="The file to write.  [default: stdout]")
+@click.option(
+    "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
+)
 @force_option
 def predict(
     model_dir: Path,
@@ -156,7 +172,7 @@ def predict(
     layout: str,
     overrides: tuple[str, ...],
     device: str,
-    output: Path | None,
+    output: Path,
     force: bool,
 ) -> None:
     """Label new data: JSON Lines for ARFF rows, and CoNLL columns for sentences.
@@ -169,16 +185,11 @@ def predict(
     from amortize_cli.infnet.storage import DESCRIPTION, WEIGHTS
 
     inference = model.chosen(inference)
-    if output:
-        check_output(output, force, [*files, model_dir / DESCRIPTION, model_dir / WEIGHTS])
+    check_output(output, force, [*files, model_dir / DESCRIPTION, model_dir / WEIGHTS])
     examples = model.read_unlabelled(files, layout)
     lines = model.rendered(examples, model.predict(examples, inference))
-    content = "".join(f"{line}\n" for line in lines).encode()
-    if output:
-        with published_output(output) as draft:
-            draft.write_bytes(content)
-    else:
-        click.echo(content, nl=False)
+    with published_output(output) as draft:
+        draft.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
 
 @command.command()

@@ -5,11 +5,13 @@ from pathlib import Path
 import click
 
 from amortize_cli.cli import options
+from amortize_cli.cli.paths import OUTPUT_FILE, PATH
 from amortize_cli.errors import InputError
 from amortize_cli.reports.output import FORMATS, Output
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import COMPARISON, find_runs
 from amortize_cli.run_layout import REPORT, RUNS_FOLDER, SOLUTIONS
+from amortize_cli.streams import STDOUT
 
 output_options = options.together(
     click.option(
@@ -18,14 +20,19 @@ output_options = options.together(
         help="html adds charts, and needs the plot extra.  [default: table, or by -o's suffix]",
     ),
     click.option(
-        "--output", "-o", type=options.PATH, metavar="FILE", help="Write here, not to stdout."
+        "--output",
+        "-o",
+        type=OUTPUT_FILE,
+        callback=lambda _, __, path: None if path == STDOUT else path,
+        metavar="FILE",
+        help="Write here, not to stdout.",
     ),
     click.option("--force", is_flag=True, help="Replace the file that -o names."),
 )
 
 
 @click.command("report")
-@click.argument("folders", nargs=-1, type=options.PATH, metavar="[RUN_DIR]...")
+@click.argument("folders", nargs=-1, type=PATH, metavar="[RUN_DIR]...")
 @output_options
 def command(
     folders: tuple[Path, ...], format: str | None, output: Path | None, force: bool

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load, save
 
 from amortize_cli import __version__
 from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line
@@ -70,7 +70,8 @@ def load_model(folder: Path, device: torch.device | str = "cpu") -> Model:
         if content["weights_hash"] != content_hash(folder / WEIGHTS):
             raise ValueError(f"{WEIGHTS} is not the file that {DESCRIPTION} describes")
         settings = updated(Settings(), content["settings"], str(path))
-        model = _KINDS[settings.task].restore(settings, content, load_file(folder / WEIGHTS))
+        tensors = load((folder / WEIGHTS).read_bytes())  # `load_file` needs a name in UTF-8.
+        model = _KINDS[settings.task].restore(settings, content, tensors)
         model.history = content["history"]
     except SettingsError as error:
         raise InputError(str(error)) from error

@@ -1,5 +1,6 @@
 import importlib.util
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,9 @@ import pytest
 
 from amortize_cli.cli.infnet import command
 from tests.infnet import synthetic
+from tests.terminals import on_a_terminal
+
+TAGGER = Path(__file__).parent / "format_1" / "tagger"
 
 
 @pytest.fixture
@@ -133,3 +137,25 @@ def test_help_has_an_example(amortize, name):
 def test_help_needs_neither_torch_nor_numpy():
     code = "import sys, amortize_cli.cli.infnet; print({'torch', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("name", ["model.pt", "-", "s3://bucket/model"])
+def test_out_names_a_local_folder(amortize, train, data, name):
+    assert "--out" in train("tagger", "--out", name, status=2).stderr
+    retune = ["infnet", "retune", TAGGER, data / "test.txt", "--out", name]
+    assert "--out" in amortize(*retune, status=2).stderr
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("name", ["at-12:30", "latin-\udce9"])
+def test_a_model_may_have_any_name(amortize, data, name):
+    shutil.copy(data / "test.txt", f"{name}.txt")
+    amortize("infnet", "retune", TAGGER, f"{name}.txt", "--set", "retune.epochs=1", "--out", name)
+    amortize("infnet", "predict", name, f"{name}.txt", "-o", f"{name}.conll")
+    assert Path(f"{name}.conll").read_text().split()[::2] == (data / "test.txt").read_text().split()
+
+
+def test_predictions_keep_their_tokens_in_a_pipe_but_not_on_a_terminal(amortize, write):
+    predict = ["infnet", "predict", TAGGER, write("the \x1b[2Jdog\n")]
+    assert "\n\x1b[2Jdog\t" in amortize(*predict, "-o", "-").stdout
+    assert "\n\\x1b[2Jdog\t" in on_a_terminal(*predict)
