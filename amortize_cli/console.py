@@ -50,6 +50,8 @@ def guard_standard_streams() -> None:
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is not None and not isinstance(stream, _VisibleStream):
+            if getattr(stream, "encoding", None) == "ascii":
+                stream.reconfigure(encoding="utf-8")  # Or click would, in a stream of its own.
             setattr(sys, name, _VisibleStream(stream))
 
 

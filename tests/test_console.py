@@ -45,6 +45,17 @@ def test_a_line_break_or_a_stray_byte_in_a_name_does_not_cut_an_error_short(amor
     assert message == "Error: a\\nb\\rc\\udce9.jsonl: no such file or folder\n"
 
 
+def test_a_label_that_is_not_utf8_is_named(amortize):
+    Path("s.jsonl").write_text('{"starts": [0], "ends": [1], "scores": [1, 2]}')
+    result = amortize("import", "srl", "s.jsonl", "--labels", "A\udce9,O", "-o", "c", status=1)
+    assert "A\\udce9" in result.stderr and "not UTF-8" in result.stderr
+
+
+def test_an_ascii_terminal_is_guarded_too(amortize, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert SPELLED in on_a_terminal("cache", "info", "--cache", NAME)
+
+
 def test_a_terminal_gets_warnings_and_progress_but_no_escape_code(amortize):
     Path("parts").mkdir()
     Path("parts/0.jsonl").write_text(ROW)

@@ -49,6 +49,12 @@ class Commands(click.Group):
             raise
         except (AmortizeError, OSError) as error:
             raise click.ClickException(first_line(error)) from error
+        except UnicodeEncodeError as error:
+            # A name of any bytes can be opened, but not stored as text.
+            if error.encoding != "utf-8":
+                raise
+            problem = f"{error.object!r:.80} is not UTF-8, so it cannot be stored"
+            raise click.ClickException(f"{problem}: spell it in UTF-8") from error
         except KeyboardInterrupt as interruption:
             click.echo(str(interruption) or "Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
