@@ -161,6 +161,8 @@ class Bench:
             reports[setting].append(
                 self.run("srl-test", *common, *setting.split(), checked=not repeat)
             )
+        if not reports["thm1"][0]["cache_entries_at_start"]:
+            sys.exit("srl-warm and srl-test overlap, so the cache was left out")
         baselines = reports["baseline"] + reports["baseline --classes key"]
         baseline = statistics.median(report["inference_seconds"] for report in baselines)
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.cache.origins import column_hashes
 from amortize_cli.cache.proofs import Proof, Proofs, narrowed
 from amortize_cli.cache.shard import Record
 from amortize_cli.cache.solutions import EVERY_SOLUTION, Solutions
@@ -18,6 +19,11 @@ from amortize_cli.cache.support import Support, Tally, pack_tallies, unpack_tall
 # A class that holds this many objective coefficients, or proofs, learns no further proofs.
 MAX_COEFFICIENTS = 12_000_000
 MAX_PROOFS = 200_000
+_BULK = "objectives32", "objectives64", "proof_slack", "proof_scale", "proof_key", "tally_rows"
+
+
+def is_full(proofs: int, variables: int) -> bool:
+    return proofs >= MAX_PROOFS or (proofs > 1 and proofs * variables >= MAX_COEFFICIENTS)
 
 
 class _Stored(NamedTuple):
@@ -41,10 +47,11 @@ class Evidence:
         self._candidates: dict[int, np.ndarray] = {}
         self._learned_by_key: defaultdict[int, list[int]] = defaultdict(list)
         self._unsaved: defaultdict[int, list[Proof]] = defaultdict(list)
-        self._nbytes = 2000 + sum(array.nbytes for record in records for array in record.values())
+        # The size decides what is evicted, so it must not depend on when the class was saved.
+        self._nbytes = 2000 + sum(record[name].nbytes for record in records for name in _BULK)
         tallies = []
-        for record in records:
-            numbers = self.solutions.unpack(record["solution_start"], record["solution_active"])
+        packed = [(record["solution_start"], record["solution_active"]) for record in records]
+        for record, numbers in zip(records, self.solutions.unpack(packed), strict=True):
             tallies += unpack_tallies(record["tally_span"], record["tally_rows"], numbers)
             if len(record["proof_key"]):
                 width = "objectives64" if len(record["objectives64"]) else "objectives32"
@@ -56,14 +63,17 @@ class Evidence:
         self.support = Support(tallies)
         self.proof_count = sum(len(stored.key) for stored in self._stored)
 
+    @classmethod
+    def of(cls, records: list[Record]) -> Evidence:
+        return cls(int(records[0]["variables"][0]), records)
+
     @property
     def nbytes(self) -> int:
         return self._nbytes + self.solutions.nbytes
 
     @property
     def full(self) -> bool:
-        count = self.proof_count
-        return count >= MAX_PROOFS or (count > 1 and count * self.variables >= MAX_COEFFICIENTS)
+        return is_full(self.proof_count, self.variables)
 
     def best(self, objective: np.ndarray, tolerance: float, scope: int | None) -> list[int]:
         among = EVERY_SOLUTION if scope is None else self._candidates_of(scope)
@@ -73,19 +83,26 @@ class Evidence:
         """Return the proofs that are searched, or the `spare` ones that are only saved."""
         proofs = self._proofs.get((solution, scope, spare))
         if proofs is None:
-            parts = [] if spare else self._stored_parts(solution, scope)
-            if len(parts) > 1:
-                parts = [tuple(np.hstack(arrays) for arrays in zip(*parts, strict=True))]
-            proofs = Proofs(*parts[0][:3]) if parts else Proofs.empty(self.variables)
+            stored = None if spare else self._in_order(solution, scope)
+            proofs = Proofs(*stored[:3]) if stored else Proofs.empty(self.variables)
             self._proofs[solution, scope, spare] = proofs
             self._nbytes += proofs.nbytes
         return proofs
 
     def stored_proofs(self, solution: int) -> list[Proof]:
+        if not (stored := self._in_order(solution, None)):
+            return []
         return [
             Proof(objective.astype(np.float64), float(slack), float(scale), int(key))
-            for columns, *facts in self._stored_parts(solution, None)
-            for objective, slack, scale, key in zip(columns.T, *facts, strict=True)
+            for objective, slack, scale, key in zip(stored[0].T, *stored[1:], strict=True)
+        ]
+
+    def proof_hashes(self) -> list[np.ndarray]:
+        """Return the hashes of the programs that the stored proofs answered."""
+        return [
+            column_hashes(columns)
+            for solution in range(len(self.solutions))
+            for columns, *_ in self._stored_parts(solution, None)
         ]
 
     def add(self, solution: int, proof: Proof, scope: int | None, spare: bool = False) -> None:
@@ -102,7 +119,6 @@ class Evidence:
     def take_unsaved(self, in_use: bool) -> Record | None:
         """Return what has been learned since the last call, as a record."""
         unsaved, self._unsaved = self._unsaved, defaultdict(list)
-        self._nbytes -= sum(map(len, unsaved.values())) * (8 * self.variables + 250)
         tallies = self.support.take_unsaved(in_use)
         return self.pack(unsaved, tallies) if unsaved or tallies else None
 
@@ -128,6 +144,17 @@ class Evidence:
             "tally_span": spans,
             "tally_rows": rows,
         }
+
+    def _in_order(self, solution: int, scope: int | None) -> tuple[np.ndarray, ...] | None:
+        """Join a solution's stored proofs in an order that their content alone decides."""
+        if not (parts := self._stored_parts(solution, scope)):
+            return None
+        arrays = parts[0] if len(parts) == 1 else tuple(map(np.hstack, zip(*parts, strict=True)))
+        columns, slack, _, key = arrays
+        if len(key) == 1:
+            return arrays
+        order = np.lexsort((key, slack, column_hashes(columns)))
+        return tuple(array.take(order, -1) for array in arrays)
 
     def _stored_parts(self, solution: int, scope: int | None) -> list[tuple[np.ndarray, ...]]:
         parts = []

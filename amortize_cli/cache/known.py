@@ -16,7 +16,7 @@ from amortize_cli.program.groups import Groups, as_groups, find_groups
 
 if TYPE_CHECKING:
     from amortize_cli.cache.shard import Record
-    from amortize_cli.cache.store import Store
+    from amortize_cli.cache.view import View
 
 # A smaller failure costs less to repeat than to store.
 MIN_STORED_FAILURE = 2e6
@@ -44,9 +44,9 @@ class Compilation:
 
     @classmethod
     def from_records(cls, records: list[Record]) -> Compilation:
-        for record in records:
-            if len(record["nodes"]):
-                return cls(Diagram(record["nodes"].reshape(-1, 3).copy()))
+        if diagrams := [record["nodes"] for record in records if len(record["nodes"])]:
+            nodes = min(diagrams, key=lambda nodes: (len(nodes), nodes.tobytes()))
+            return cls(Diagram(nodes.reshape(-1, 3).copy()))
         return cls(None, max((float(record["failed_budget"][0]) for record in records), default=0))
 
     def to_record(self) -> Record:
@@ -55,8 +55,8 @@ class Compilation:
 
 
 class KnownClass:
-    def __init__(self, constraints: Constraints, store: Store | None) -> None:
-        self.constraints, self._store = constraints, store
+    def __init__(self, constraints: Constraints, view: View | None) -> None:
+        self.constraints, self._view = constraints, view
         self.accounts: defaultdict[str, Account] = defaultdict(Account)
         self._kept: dict[str, Any] = {}
         self._kept_bytes = 3 * constraints.nbytes + 50 * constraints.variables
@@ -97,20 +97,20 @@ class KnownClass:
     @property
     def is_only_copy(self) -> bool:
         """Whether forgetting this class would lose proofs."""
-        has_store = self._store is not None and not self._store.read_only
-        return not has_store and "evidence" in self.__dict__ and self.evidence.proof_count > 0
+        is_saved = self._view is not None and self._view.keeps_records
+        return not is_saved and "evidence" in self.__dict__ and self.evidence.proof_count > 0
 
     def save(self) -> None:
-        """Hand what is new to the store."""
-        store, loaded, fingerprint = self._store, self.__dict__, self.constraints.fingerprint
-        if store is None or store.read_only:
+        """Hand what is new to the view."""
+        view, loaded, fingerprint = self._view, self.__dict__, self.constraints.fingerprint
+        if view is None or not view.keeps_records:
             return
         if "evidence" in loaded and (record := self.evidence.take_unsaved(self.users > 0)):
-            store.add("evidence", fingerprint, record)
+            view.add("evidence", fingerprint, record)
         if "compilation" in loaded and (compilation := self.compilation).unsaved:
             compilation.unsaved = False
             if compilation.diagram or compilation.failed_budget >= MIN_STORED_FAILURE:
-                store.add("diagram", fingerprint, compilation.to_record())
+                view.add("diagram", fingerprint, compilation.to_record())
 
     def _read(self, kind: str) -> list[Record]:
-        return self._store.read(kind, self.constraints.fingerprint) if self._store else []
+        return self._view.read(kind, self.constraints.fingerprint) if self._view else []

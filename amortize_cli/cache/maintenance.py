@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import re
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -13,8 +14,10 @@ import numpy as np
 
 from amortize_cli.cache.evidence import Evidence
 from amortize_cli.cache.known import Compilation
+from amortize_cli.cache.listings import add_listing, listed_programs
+from amortize_cli.cache.origins import is_traced
 from amortize_cli.cache.proofs import Proof, Proofs
-from amortize_cli.cache.shard import FORMAT_VERSION, Record
+from amortize_cli.cache.shard import FORMAT_VERSION, Record, origins_of
 from amortize_cli.cache.store import Store
 from amortize_cli.files import DRAFT_SUFFIX, folder_handle
 from amortize_cli.program.constraints import Constraints, Rows
@@ -23,6 +26,8 @@ from amortize_cli.program.work import RELATIVE_TOLERANCE
 from amortize_cli.theorems.scan import implied
 
 DAMAGED_SUFFIX = ".damaged"
+# As `files.draft_in` names them. Any other file is somebody else's.
+_DRAFT = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(DRAFT_SUFFIX)}")
 # No live writer keeps a draft this long.
 STALE_DRAFT_SECONDS = 3600
 # A proof replaces another only if it errs by no more than this share of the other's tolerance.
@@ -38,7 +43,7 @@ def describe(folder: Path) -> dict[str, int]:
         counts["compiled_classes"] += diagram is not None
     for fingerprint in proven:
         if records := store.read("evidence", fingerprint):
-            evidence = _evidence(records)
+            evidence = Evidence.of(records)
             counts["solutions"] += len(evidence.solutions)
             counts["proofs"] += evidence.proof_count
             counts["support"] += sum(tally.total for tally in evidence.support.tallies)
@@ -63,6 +68,7 @@ def compact(folder: Path) -> dict[str, int]:
     """Merge and prune the shards, publishing the new ones before deleting any old one.
 
     If killed in between, both remain. Their union says nothing false and counts nothing twice.
+    Origins stay apart, since a run may be allowed the records of one and not those of another.
     """
     with folder_handle(folder) as handle:
         fcntl.flock(handle, fcntl.LOCK_EX)  # One compaction at a time.
@@ -70,32 +76,43 @@ def compact(folder: Path) -> dict[str, int]:
         old.verify()
         inputs, new = old.shards, Store(folder, warn=False)
         before = {"shards_before": len(inputs), "bytes_before": sum(s.size for s in inputs)}
-        for fingerprint in old.fingerprints("diagram"):
-            merged = Compilation.from_records(old.read("diagram", fingerprint))
-            new.add("diagram", fingerprint, merged.to_record())
-        for fingerprint in old.fingerprints("evidence"):
-            new.add("evidence", fingerprint, _pruned(_evidence(old.read("evidence", fingerprint))))
+        listed = listed_programs(old, from_proofs=not all(map(is_traced, old.census())))
+        for origin, hashes in listed.items():
+            add_listing(new, origin, hashes)
+        for kind, merge in (("diagram", _best_compilation), ("evidence", _pruned)):
+            for fingerprint in old.fingerprints(kind):
+                by_origins = defaultdict(list)
+                for record in old.read(kind, fingerprint):
+                    by_origins[origins_of(record)].append(record)
+                for origins, records in by_origins.items():
+                    new.add(kind, fingerprint, merge(records) | {"origins": np.array(origins)})
         new.flush()
         os.fsync(handle)  # The new names must be durable before the old files go.
         for shard in inputs:
             shard.path.unlink(missing_ok=True)
         for path in old.damaged:
             path.rename(path.with_name(path.name + DAMAGED_SUFFIX))
-        for draft in folder.glob(f".*{DRAFT_SUFFIX}"):
-            with suppress(FileNotFoundError):
-                if time.time() - draft.stat().st_mtime > STALE_DRAFT_SECONDS:
-                    draft.unlink()
+        _remove_stale_drafts(folder)
         new.refresh()
         after = {"shards": len(new.shards), "bytes": sum(shard.size for shard in new.shards)}
         return before | after | {"damaged": len(old.damaged)}
 
 
-def _evidence(records: list[Record]) -> Evidence:
-    return Evidence(int(records[0]["variables"][0]), records)
+def _remove_stale_drafts(folder: Path) -> None:
+    for path in folder.iterdir():
+        if _DRAFT.fullmatch(path.name) and path.is_file() and not path.is_symlink():
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > STALE_DRAFT_SECONDS:
+                    path.unlink()
 
 
-def _pruned(evidence: Evidence) -> Record:
-    """Drop each proof that Theorem 1 derives from another of its key. No theorem loses a hit."""
+def _best_compilation(records: list[Record]) -> Record:
+    return Compilation.from_records(records).to_record()
+
+
+def _pruned(records: list[Record]) -> Record:
+    """Drop each proof that Theorem 1 derives from another of its key."""
+    evidence = Evidence.of(records)
     none = np.zeros(0, np.int64)
     unconstrained = Constraints(evidence.variables, Rows(np.zeros(1, np.int64), *[none] * 4))
     groups, kept = find_groups(unconstrained), {}

@@ -9,7 +9,7 @@ from amortize_cli.cache.known import KnownClass
 from amortize_cli.program.constraints import Constraints
 
 if TYPE_CHECKING:
-    from amortize_cli.cache.store import Store
+    from amortize_cli.cache.view import View
 
 # Classes that only one row has needed get this share of the budget, so that a stream of them
 # neither fills the memory nor pushes out the classes that recur.
@@ -37,10 +37,10 @@ class _Shelf:
 
 
 class Cache:
-    """Keeps the most recently used classes within a memory budget, over an optional store."""
+    """Keeps the most recently used classes within a memory budget, over an optional folder."""
 
-    def __init__(self, store: Store | None, memory: int) -> None:
-        self.store, self._memory = store, memory
+    def __init__(self, view: View | None, memory: int) -> None:
+        self.view, self._memory = view, memory
         self._classes: dict[bytes, KnownClass] = {}
         # A class that is in use lies on neither shelf, so it cannot be evicted.
         self._newcomers, self._regulars = _Shelf(), _Shelf()
@@ -56,7 +56,7 @@ class Cache:
         """Return a class for answering `rows` rows. It stays in memory until `release`."""
         known = self._classes.get(constraints.fingerprint)
         if known is None:
-            known = self._classes[constraints.fingerprint] = KnownClass(constraints, self.store)
+            known = self._classes[constraints.fingerprint] = KnownClass(constraints, self.view)
         else:
             (self._regulars if known.rows_seen > 1 else self._newcomers).take(known)
         known.users += 1
@@ -79,11 +79,18 @@ class Cache:
         while newcomers.nbytes + regulars.nbytes > self._memory and len(regulars.sizes) > 1:
             self._evict(regulars.take_oldest())
 
-    def save(self) -> None:
-        if self.store is not None and not self.store.read_only:
+    def collect(self) -> None:
+        """Hand what every class has learned to the view, which need not write it yet."""
+        if self.view is not None and self.view.keeps_records:
             for known in self._classes.values():
                 known.save()
-            self.store.flush()
+            self.view.forget_earlier_batches()
+
+    def save(self) -> None:
+        """Raises `Unwritable` if the folder does not take what is new."""
+        self.collect()
+        if self.view is not None:
+            self.view.flush()
 
     def _evict(self, known: KnownClass) -> None:
         del self._classes[known.constraints.fingerprint]

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +16,16 @@ import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_numpy, to_numpy
 from amortize_cli.cache import on_disk
+from amortize_cli.cache.origins import Origins, origins_of_format_1
 from amortize_cli.errors import AmortizeError, first_line
 from amortize_cli.files import content_hash, draft_in, publish
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # For each kind of shard, the arrays that a record holds, each as little-endian bytes.
+# Format 1 has no programs and no origins. Programs are written first, as the others refer to them.
 FIELDS = {
-    "diagram": {"nodes": "<i4", "failed_budget": "<f8"},
+    "programs": {"hashes": "<i8", "origins": "<i8"},
+    "diagram": {"nodes": "<i4", "failed_budget": "<f8", "origins": "<i8"},
     "evidence": {
         "variables": "<i8",
         "solution_start": "<i8",
@@ -32,14 +38,21 @@ FIELDS = {
         "objectives64": "<f8",
         "tally_span": "<i8",
         "tally_rows": "<i8",
+        "origins": "<i8",
     },
 }
 ROW_GROUP_BYTES = 256 << 10
 _VERSIONED = re.compile(r"v(\d+)-.*\.parquet")
-_NAME = re.compile(rf"v{FORMAT_VERSION}-({'|'.join(FIELDS)})-[0-9a-f]+-([0-9a-f]{{32}})\.parquet")
+_NAME = re.compile(rf"v([12])-({'|'.join(FIELDS)})-([0-9a-f]+)-([0-9a-f]{{32}})\.parquet")
 
 # Each value is an array, which for the objectives may be an `OnDiskArray`.
 Record = dict[str, Any]
+
+
+def origins_of(record: Record) -> Origins:
+    if "origins" in record:
+        return tuple(record["origins"].tolist())
+    return origins_of_format_1(record.get("tally_span", np.zeros(0, np.int64)))
 
 
 class Entry(NamedTuple):
@@ -51,7 +64,7 @@ class Entry(NamedTuple):
         """A proof and a compiled class are one entry each."""
         if "nodes" in self.record:
             return int(len(self.record["nodes"]) > 0)
-        return len(self.record["proof_key"])
+        return len(self.record.get("proof_key", ()))
 
     @property
     def nbytes(self) -> int:
@@ -64,7 +77,7 @@ class Damaged(AmortizeError):
 
 def list_shards(folder: Path) -> list[Shard]:
     """Return the shards in a folder, or refuse the folder if a later release has written to it."""
-    names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
+    names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
     for name in names:
         if (match := _VERSIONED.fullmatch(name)) and int(match[1]) > FORMAT_VERSION:
             raise AmortizeError(
@@ -74,7 +87,11 @@ def list_shards(folder: Path) -> list[Shard]:
     return [Shard(folder / name) for name in names if _NAME.fullmatch(name)]
 
 
-def write_shard(folder: Path, kind: str, entries: list[Entry]) -> Shard:
+def new_writer() -> str:
+    return uuid.uuid4().hex[:16]
+
+
+def write_shard(folder: Path, kind: str, entries: list[Entry], writer: str) -> Shard:
     entries = sorted(entries, key=lambda entry: entry.fingerprint)
     folder.mkdir(parents=True, exist_ok=True)
     fields = dict.fromkeys(FIELDS[kind], pa.large_binary())
@@ -83,17 +100,17 @@ def write_shard(folder: Path, kind: str, entries: list[Entry]) -> Shard:
     # Scores hardly compress, and loading them is on the clock.
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with draft_in(folder) as draft:
-        with pq.ParquetWriter(draft, schema, write_page_checksum=True, **options) as writer:
+        with pq.ParquetWriter(draft, schema, write_page_checksum=True, **options) as file:
             group: list[Entry] = []
             size = 0
             for entry in entries:
                 if group and size + entry.nbytes > ROW_GROUP_BYTES:
-                    writer.write_table(_table(kind, schema, group))
+                    file.write_table(_table(kind, schema, group))
                     group, size = [], 0
                 group.append(entry)
                 size += entry.nbytes
-            writer.write_table(_table(kind, schema, group))
-        name = f"v{FORMAT_VERSION}-{kind}-{uuid.uuid4().hex[:16]}-{content_hash(draft)}.parquet"
+            file.write_table(_table(kind, schema, group))
+        name = f"v{FORMAT_VERSION}-{kind}-{writer}-{content_hash(draft)}.parquet"
         publish(draft, folder / name)
     return Shard(folder / name)
 
@@ -118,7 +135,8 @@ class Shard:
     def __init__(self, path: Path) -> None:
         match = _NAME.fullmatch(path.name)
         assert match is not None
-        self.path, self.kind, self._checksum = path, match[1], match[2]
+        self.path, self._is_format_1 = path, match[1] == "1"
+        self.kind, self.writer, self._checksum = match.group(2, 3, 4)
         self.size, self._verified = 0, False
         self._file: pq.ParquetFile | None = None
 
@@ -132,15 +150,31 @@ class Shard:
 
         The file is not hashed yet, so that a large cache opens at once: this is only a hint.
         """
-        try:
+        with self._unhashed() as file:
             self.size = self.path.stat().st_size
-            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
-                table = file.read(["class", "entries"], use_threads=False).combine_chunks()
-                sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
+            table = file.read(["class", "entries"], use_threads=False).combine_chunks()
+            sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
             if sum(sizes) != len(table):
                 raise Damaged("its row counts disagree")
             count = int(to_numpy(table["entries"].chunk(0)).sum())
             return _fingerprints(table), np.repeat(np.arange(len(sizes)), sizes), count
+
+    def census(self) -> Counter[Origins]:
+        """Count the entries by their origins, without reading the records."""
+        counts: Counter[Origins] = Counter()
+        with self._unhashed() as file:
+            telling = "tally_span" if self._is_format_1 else "origins"
+            names = [telling] if telling in FIELDS[self.kind] else []
+            for row in file.read(["entries", *names], use_threads=False).to_pylist():
+                record = {name: np.frombuffer(row[name], "<i8") for name in names}
+                counts[origins_of(record)] += row["entries"]
+        return counts
+
+    @contextmanager
+    def _unhashed(self) -> Iterator[pq.ParquetFile]:
+        try:
+            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+                yield file
         except FileNotFoundError:
             raise
         except (pa.ArrowException, OSError, ValueError, KeyError, IndexError) as error:
@@ -151,7 +185,9 @@ class Shard:
         if self._file is None:
             self.verify()
             self._file = pq.ParquetFile(pa.OSFile(str(self.path)), pre_buffer=False)
-        chunks, fields = self._file.metadata.row_group(group), FIELDS[self.kind]
+        chunks, fields = self._file.metadata.row_group(group), dict(FIELDS[self.kind])
+        if self._is_format_1:
+            del fields["origins"]
         large = {
             name: chunks.column(at)
             for at, name in enumerate(["class", "entries", *fields])

@@ -1,9 +1,10 @@
-"""The distinct solutions of a class, numbered in order of arrival."""
+"""The distinct solutions of a class, numbered by content if stored, and then as they arrive."""
 
 from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.cache.origins import program_hashes, ranges
 from amortize_cli.jit import inlined, kernel, light_kernel, mixed, unsigned
 
 # Of solutions that tie for the best score, only this many are tested.
@@ -25,7 +26,7 @@ class Solutions:
 
     @property
     def nbytes(self) -> int:
-        return self._start.nbytes + self._active.nbytes + self._table.nbytes
+        return 2 * (16 * self._count + 4 * self._start.item(self._count))  # with room to grow
 
     def active(self, number: int) -> np.ndarray:
         return self._active[self._start.item(number) : self._start.item(number + 1)]
@@ -40,9 +41,20 @@ class Solutions:
         number = self._intern(np.array([0, len(active)]), active, add).item()
         return None if number == ABSENT else number
 
-    def unpack(self, start: np.ndarray, active: np.ndarray) -> np.ndarray:
-        """Take in a record's solutions, and return their numbers here."""
-        return self._intern(start.astype(np.int64), active.astype(np.int32), True)
+    def unpack(self, packed: list[tuple[np.ndarray, np.ndarray]]) -> list[np.ndarray]:
+        """Take in the solutions of some records, and return their numbers here.
+
+        Numbers break ties, so they must not depend on which record holds what.
+        """
+        if not packed:
+            return []
+        lengths = np.concatenate([np.diff(start) for start, _ in packed])
+        start, active = _offsets(lengths), np.concatenate([active for _, active in packed])
+        order = program_hashes(active, start).argsort()
+        active = active[ranges(start[order], lengths[order])]
+        numbers = np.empty(len(order), np.int64)
+        numbers[order] = self._intern(_offsets(lengths[order]), active, True)
+        return np.split(numbers, np.cumsum([len(start) - 1 for start, _ in packed[:-1]]).tolist())
 
     def pack(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lists = [self.active(number) for number in numbers.tolist()]
@@ -69,6 +81,10 @@ class Solutions:
         held = self._start, self._active, self._table, self._count
         self._count = _intern(*held, start, active, add, numbers)
         return numbers
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    return np.append(0, lengths.cumsum())
 
 
 def _extended(array: np.ndarray, size: int) -> np.ndarray:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import logging
-from collections import OrderedDict
+import os
+from collections import Counter, OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from amortize_cli import clock
+from amortize_cli.cache.origins import Origins
 from amortize_cli.cache.shard import (
     FIELDS,
     Damaged,
@@ -17,13 +22,21 @@ from amortize_cli.cache.shard import (
     RowGroup,
     Shard,
     list_shards,
+    new_writer,
+    origins_of,
     write_shard,
 )
+from amortize_cli.errors import AmortizeError, first_line
 
 PENDING_BYTES = 32 << 20
 DECODED_BYTES = 16 << 20
 MAX_OPEN_SHARDS = 16
 log = logging.getLogger(__name__)
+Result = TypeVar("Result")
+
+
+class Unwritable(AmortizeError):
+    """What was learned could not be saved. No answer is the worse for it."""
 
 
 class _Index:
@@ -53,8 +66,14 @@ class _Index:
 
 
 class Store:
-    def __init__(self, folder: Path, read_only: bool = False, warn: bool = True) -> None:
-        self.folder, self.read_only, self._warn = folder, read_only, warn
+    def __init__(
+        self, folder: Path, read_only: bool = False, warn: bool = True, writer: str | None = None
+    ) -> None:
+        # Arrow would take a relative path with a colon for a URI.
+        self.folder, self.read_only, self._warn = folder.absolute(), read_only, warn
+        self._writer = writer or new_writer()
+        self.loaded_from_others: set[Origins] = set()
+        self._has_dropped = False
         self.damaged: dict[Path, str] = {}
         self._shards: dict[Path, tuple[Shard, np.ndarray, np.ndarray, int]] = {}
         self._indexes: dict[str, _Index] = {}
@@ -89,7 +108,9 @@ class Store:
         for shard, group in self._index(kind).find(fingerprint):
             try:
                 if shard.path not in self.damaged:
-                    records += self._row_group(shard, group).records(fingerprint)
+                    records += (found := self._row_group(shard, group).records(fingerprint))
+                    if shard.writer != self._writer and kind != "programs":
+                        self.loaded_from_others.update(map(origins_of, found))
             except Damaged as damage:
                 self._reject(shard, damage)
             except FileNotFoundError:
@@ -100,32 +121,62 @@ class Store:
         return records + [entry.record for entry in self._pending[kind].get(fingerprint, ())]
 
     def add(self, kind: str, fingerprint: bytes, record: Record) -> None:
+        """Never fails. Records that find no room are dropped, and the next `flush` says so."""
+        if self._pending_bytes > PENDING_BYTES:
+            self._has_dropped = True
+            return
         entry = Entry(fingerprint, record)
         self._pending[kind].setdefault(fingerprint, []).append(entry)
         self._pending_bytes += entry.nbytes
         if self._pending_bytes > PENDING_BYTES:
-            self.flush()
+            with suppress(Unwritable):
+                self.flush()
 
     def flush(self) -> None:
+        """Write the pending records, or raise `Unwritable` and keep them for another try."""
         with clock.paused():
             for kind, pending in self._pending.items():
                 if pending:
-                    entries = [entry for entries in pending.values() for entry in entries]
-                    self._admit(write_shard(self.folder, kind, entries))
+                    self._write(kind, [entry for entries in pending.values() for entry in entries])
                     pending.clear()
         self._pending_bytes = 0
+        if self._has_dropped:
+            self._has_dropped = False
+            raise Unwritable(f"cannot save all to the cache {self.folder}: writing failed earlier")
 
     def verify(self) -> None:
         """Hash every shard now, and not when it is first needed."""
+        self._with_each_shard(Shard.verify)
+
+    def census(self) -> Counter[Origins]:
+        """Count the entries by their origins. Those of a failure or of support alone count 0."""
+        counts: Counter[Origins] = Counter()
+        for own in self._with_each_shard(Shard.census):
+            counts.update(own)
+        return counts
+
+    def _with_each_shard(self, action: Callable[[Shard], Result]) -> list[Result]:
+        results = []
         for shard in self.shards:
             try:
-                shard.verify()
+                results.append(action(shard))
             except Damaged as damage:
                 self._reject(shard, damage)
             except FileNotFoundError:
                 self._forget(shard.path)
                 self.refresh()
-                return self.verify()
+                return self._with_each_shard(action)
+        return results
+
+    def _write(self, kind: str, entries: list[Entry]) -> None:
+        try:
+            shard = write_shard(self.folder, kind, entries, self._writer)
+        except OSError as error:
+            reason = os.strerror(error.errno) if error.errno else first_line(error)
+            remedy = "make it a folder that can be written, with room, or name another"
+            message = f"cannot save to the cache {self.folder} ({reason}): {remedy}"
+            raise Unwritable(message) from error
+        self._admit(shard)
 
     def _admit(self, shard: Shard) -> bool:
         """Index a shard. Return False if a compaction has replaced it meanwhile."""

@@ -18,7 +18,7 @@ MAX_TALLIES = 4096
 
 
 class Span(NamedTuple):
-    source: int  # from the hash of a corpus file
+    source: int  # the origin of a corpus file
     start: int
     stop: int
 
@@ -38,15 +38,26 @@ def unpack_tallies(spans: np.ndarray, rows: np.ndarray, solutions: np.ndarray) -
     return tallies
 
 
+def tallies_in_brief(spans: np.ndarray) -> list[Tally]:
+    """Read a record's tallies without their rows, which is enough to say what they cover."""
+    no_rows = np.zeros((0, 3), np.int64)
+    return [Tally(Span(*span), no_rows, total) for *span, _, total in spans.reshape(-1, 5).tolist()]
+
+
 def pack_tallies(tallies: list[Tally]) -> tuple[np.ndarray, np.ndarray]:
     spans = np.array([(*tally.span, len(tally.rows), tally.total) for tally in tallies], np.int64)
     return spans, np.concatenate([np.zeros((0, 3), np.int64), *(tally.rows for tally in tallies)])
 
 
+def _fullest_first(tally: Tally) -> tuple[int, Span, bytes]:
+    """The content decides between equals, and not the order of the shards."""
+    return -tally.total, tally.span, tally.rows[np.lexsort(tally.rows.T)].tobytes()
+
+
 class Support:
     def __init__(self, stored: list[Tally]) -> None:
         self._by_source: defaultdict[int, list[Tally]] = defaultdict(list)
-        for tally in sorted(stored, key=lambda tally: (-tally.total, tally.span)):
+        for tally in sorted(stored, key=_fullest_first):
             if not self._rivals(tally.span):
                 self._by_source[tally.span.source].append(tally)
         self._unsaved: list[Tally] = []
@@ -58,6 +69,11 @@ class Support:
     @property
     def tallies(self) -> list[Tally]:
         return [tally for tallies in self._by_source.values() for tally in tallies]
+
+    @property
+    def full(self) -> bool:
+        tallies = self.tallies
+        return len(tallies) >= MAX_TALLIES or sum(tally.total for tally in tallies) >= MAX_SUPPORT
 
     def counts(self, scope: int | None) -> Counter[int]:
         """Return the support of each solution, among the rows of one key or of all (None)."""
@@ -79,10 +95,7 @@ class Support:
         """Count one proven answer. Without a `span`, the row is taken to be new."""
         if self._open is None or span != self._span:
             self._close()
-            tallies = self.tallies
-            self._saturated = (
-                len(tallies) >= MAX_TALLIES or sum(tally.total for tally in tallies) >= MAX_SUPPORT
-            )
+            self._saturated = self.full
             self._span, self._open = span, Counter()
             self._is_new = span is None or not self._rivals(span)
         if self._saturated:
@@ -99,6 +112,9 @@ class Support:
             self._close()
         unsaved, self._unsaved = self._unsaved, []
         return unsaved
+
+    def would_gain(self, tally: Tally) -> bool:
+        return tally.total > sum(rival.total for rival in self._rivals(tally.span))
 
     def _rivals(self, span: Span) -> list[Tally]:
         source, start, stop = span

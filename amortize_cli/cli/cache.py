@@ -38,8 +38,9 @@ def warm(**values: Any) -> None:
     from amortize_cli.cache.store import Store
     from amortize_cli.engine.run import warm_cache
 
-    click.echo(summary(warm_cache(chosen)))
     assert chosen.cache is not None
+    options.check_cache_folder(chosen.cache)
+    click.echo(summary(warm_cache(chosen)))
     click.echo(f"Cache entries: {Store(chosen.cache, warn=False).entries():,} in {chosen.cache}")
 
 
@@ -105,6 +106,7 @@ def compact(cache: Path | None) -> None:
 
 def _folder(cache: Path | None) -> Path:
     folder = cache or DEFAULT_CACHE
+    options.check_cache_folder(folder)
     if not folder.exists():
         click.echo(f"There is no cache at {folder} yet.", err=True)
     return folder

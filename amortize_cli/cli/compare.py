@@ -53,14 +53,16 @@ from amortize_cli.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applie
 )
 @options.cache_folder
 @options.no_cache
+@options.reuse_own_answers
 @output_options
 @options.effort
 @options.config
 def command(repeats: int, baseline: bool, **values: Any) -> None:
     """Run several schemes from the same cache, and report on them.
 
-    Each option goes to the schemes that take it. The cache is left as it was, and the runs are
-    kept for `amortize report`. Without --scheme: the rows of the paper's Table 3, and auto.
+    Each option goes to the schemes that take it. None uses what earlier runs learned from this
+    corpus. The cache is left as it was, and the runs are kept for `amortize report`. Without
+    --scheme: the rows of the paper's Table 3, and auto.
 
     \b
     Example:
@@ -82,7 +84,7 @@ def command(repeats: int, baseline: bool, **values: Any) -> None:
         if not shared.quiet:
             click.echo(text, err=True)
 
-    if shared.cache and not shared.cache.exists():
+    if shared.cache and not shared.cache.is_dir():
         say(f"There is no cache at {shared.cache}, so every setting starts empty.")
     output.send(tabulate(find_runs([compare(shared, settings, repeats, say)])))
 

@@ -103,6 +103,11 @@ cache_folder = click.option(
     "--cache", type=PATH, metavar="DIR", help=f"The cache's folder.  [default: {DEFAULT_CACHE}]"
 )
 no_cache = click.option("--no-cache", is_flag=True, help="Start empty, and keep nothing on disk.")
+reuse_own_answers = click.option(
+    "--reuse-own-answers",
+    is_flag=True,
+    help="Also use what earlier runs learned from this corpus. The figures are then marked.",
+)
 effort = together(
     click.option(
         "--time-limit", type=float, metavar="SECONDS", help="The most that one solver call takes."
@@ -127,6 +132,11 @@ def typed(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
+def check_cache_folder(cache: Path) -> None:
+    if cache.exists() and not cache.is_dir():
+        raise InputError(f"{cache} is a file: --cache names a folder")
+
+
 def run_options(**values: Any) -> RunOptions:
     """Check a command's values. A flag also overrides whatever in --config contradicts it."""
     chosen = {field.name: values.pop(field.name, None) for field in fields(Settings)}
@@ -139,7 +149,7 @@ def run_options(**values: Any) -> RunOptions:
     cache, in_memory = values.pop("cache", None), values.pop("no_cache", False)
     if in_memory and cache is not None:
         raise SettingsError("--cache and --no-cache contradict each other: pass only one")
-    if cache is not None and cache.exists() and not cache.is_dir():
-        raise InputError(f"{cache} is a file: --cache names a folder")
+    if cache is not None:
+        check_cache_folder(cache)
     cache = None if in_memory else cache or DEFAULT_CACHE
     return RunOptions(settings=Settings.from_options(**chosen), cache=cache, **values)

@@ -36,6 +36,7 @@ from amortize_cli.settings import SCHEME_NAMES
 @options.cache_folder
 @options.no_cache
 @click.option("--read-only-cache", is_flag=True, help="Learn during the run; write nothing back.")
+@options.reuse_own_answers
 @click.option(
     "--baseline-sample",
     type=click.IntRange(0),
@@ -65,5 +66,5 @@ def command(**values: Any) -> None:
     run = run_corpus(chosen, started)
     if run.was_finished:
         click.echo(f"{run.folder} is finished already.", err=True)
-    click.echo(summary(run.report))
+    click.echo(summary(run.report, run.entries_left_out))
     click.echo(f"Solutions: {run.folder / SOLUTIONS}")

@@ -38,6 +38,7 @@ def compare(
     keys = ["class_key"] if settings[0].classes == "key" else []
     open_corpus(shared.corpus, shared.constraints, keys)
     has_baseline = any(setting.scheme == "baseline" for setting in settings)
+    shared = replace(shared, comparing=True)
     shared = replace(shared, baseline_sample=0) if has_baseline else shared
     with signals_interrupt(), _frozen(shared.cache) as cache, _comparison(shared.out) as folder:
         for setting in settings:
@@ -63,7 +64,7 @@ def _frozen(cache: Path | None) -> Iterator[Path | None]:
     if cache is None:
         yield None
         return
-    store = Store(cache.absolute(), read_only=True)
+    store = Store(cache, read_only=True)
     store.verify()
     with tempfile.TemporaryDirectory(prefix="amortize-") as scratch:
         for shard in store.shards:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from amortize_cli.solvers.protocol import Solver
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.schemes import SCHEMES, warm
 
+if TYPE_CHECKING:
+    from amortize_cli.cache.view import Access
+
 
 class Engine:
     """One scheme over one cache. Not for use by several threads at once."""
@@ -30,15 +34,16 @@ class Engine:
         solver: Solver | None = None,
         memory: int = DEFAULT_MEMORY_MIB << 20,
         warming: bool = False,
+        access: Access | None = None,
     ) -> None:
-        store = None
+        view = None
         if cache is not None and settings.scheme != "baseline":
             with clock.paused():
-                from amortize_cli.cache.store import Store
-            store = Store(cache, read_only)
+                from amortize_cli.cache.view import View
+            view = View(cache, read_only, access)
         if warming:
             settings = replace(settings, classes="key")
-        self.cache = Cache(store, memory)
+        self.cache = Cache(view, memory)
         self.context = Context(settings, self.cache, solver)
         self._cascade = (warm if warming else SCHEMES[settings.scheme])(self.context)
 

@@ -21,6 +21,8 @@ class RunOptions:
     on_error: str = "stop"
     cache: Path | None = DEFAULT_CACHE  # None keeps the cache in memory only
     read_only_cache: bool = False
+    reuse_own_answers: bool = False
+    comparing: bool = False  # then `auto` is being measured too
     memory: int = DEFAULT_MEMORY_MIB  # for the classes that each job keeps
     out: Path | None = None  # None for a new folder under runs/
     resume: bool = False
@@ -29,3 +31,9 @@ class RunOptions:
     jobs: int = 1
     scheduler: str | None = None
     quiet: bool = False
+
+    @property
+    def avoids_own_answers(self) -> bool:
+        """Whether to leave out what earlier runs learned from the same corpus content."""
+        is_measured = self.comparing or self.settings.scheme != "auto"
+        return is_measured and not self.reuse_own_answers

@@ -10,6 +10,7 @@ from typing import Any
 
 from amortize_cli import __version__
 from amortize_cli.engine.baseline_sample import NO_ESTIMATE, Estimate
+from amortize_cli.engine.own_answers import had_seen_corpus
 
 LIBRARIES = ("ortools", "highspy", "numba", "numpy", "pyarrow")
 CALLS = (
@@ -34,6 +35,7 @@ def summarise(
     calls, estimated = counts["solver_calls"], baseline.seconds is not None and seconds > 0
     clock_speedup = baseline.seconds / seconds if baseline.seconds and estimated else None
     return {
+        "cache_had_seen_corpus": had_seen_corpus(counts),
         "instances": sum(statuses.values()),
         **{name: counts[name] for name in CALLS},
         "speedup": valid_instances(counts) / calls if calls else None,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import os
 import tempfile
 import time
 from collections import Counter
@@ -14,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.cache.store import Store
+from amortize_cli.cache.shard import new_writer
 from amortize_cli.engine.baseline_sample import choose_rows, estimate_baseline
 from amortize_cli.engine.checkpoints import Checkpoints
 from amortize_cli.engine.dispatch import answer_corpus, signals_interrupt
@@ -26,6 +28,7 @@ from amortize_cli.engine.folder import (
     read_json,
 )
 from amortize_cli.engine.options import RunOptions
+from amortize_cli.engine.own_answers import CachePlan, plan_cache
 from amortize_cli.engine.report import provenance, summarise, valid_instances
 from amortize_cli.engine.worker import Job
 from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line, require_extra
@@ -33,11 +36,14 @@ from amortize_cli.formats.corpus.files import Corpus, open_corpus
 from amortize_cli.formats.solutions import OWN_COLUMNS, common_schema, write_solutions
 from amortize_cli.run_layout import FORMAT_VERSION, SOLUTIONS
 
+log = logging.getLogger(__name__)
+
 
 class Run(NamedTuple):
     folder: Path
     report: Json
     was_finished: bool = False  # --resume found nothing to do
+    entries_left_out: int = 0
 
 
 def run_corpus(options: RunOptions, started: float | None = None) -> Run:
@@ -47,7 +53,8 @@ def run_corpus(options: RunOptions, started: float | None = None) -> Run:
     with signals_interrupt():
         keys = ["class_key"] if options.settings.classes == "key" else []
         corpus = open_corpus(options.corpus, options.constraints, [*keys, *options.keep])
-        manifest = _manifest(options, corpus, started)
+        plan = plan_cache(options, corpus)
+        manifest = _manifest(options, corpus, plan, started)
         folder = RunFolder.choose(options, manifest)
         with folder.held():
             earlier = folder.checkpoints() if options.resume else None
@@ -64,7 +71,8 @@ def run_corpus(options: RunOptions, started: float | None = None) -> Run:
                 manifest = _continued(earlier, started)
             checkpoints = folder.begin(manifest, earlier)
             with _explaining_a_stop(folder, checkpoints):
-                return Run(folder.path, _complete(options, corpus, folder, checkpoints, manifest))
+                report = _complete(options, corpus, plan, folder, checkpoints, manifest)
+                return Run(folder.path, report, entries_left_out=plan.entries_left_out)
 
 
 def warm_cache(options: RunOptions) -> Json:
@@ -72,9 +80,16 @@ def warm_cache(options: RunOptions) -> Json:
     options = _checked(options)
     with signals_interrupt(), tempfile.TemporaryDirectory(prefix="amortize-") as scratch:
         corpus, checkpoints = open_corpus(options.corpus, options.constraints), Path(scratch)
-        job = Job(options, Checkpoints(checkpoints), corpus.constraints, np.zeros(0, int), True)
+        plan, no_rows = plan_cache(options, corpus, warming=True), np.zeros(0, int)
+        job = Job(
+            options, Checkpoints(checkpoints), corpus.constraints, no_rows, plan, warming=True
+        )
         answer_corpus(job, corpus)
-        return summarise(_totals(job.checkpoints, corpus)[1], options.settings.scheme)
+        at_start = {
+            "cache_entries_at_start": plan.entries + plan.entries_left_out,
+            "cache_had_seen_corpus": plan.entries > 0,
+        }
+        return summarise(_totals(job.checkpoints, corpus)[1], options.settings.scheme) | at_start
 
 
 def _checked(options: RunOptions) -> RunOptions:
@@ -95,7 +110,7 @@ def _checked(options: RunOptions) -> RunOptions:
     return replace(options, keep=keep, cache=cache and cache.absolute())
 
 
-def _manifest(options: RunOptions, corpus: Corpus, started: float) -> Json:
+def _manifest(options: RunOptions, corpus: Corpus, plan: CachePlan, started: float) -> Json:
     table = corpus.constraints
     settings = options.settings.in_force() | {"keep": [*options.keep], "on_error": options.on_error}
     return {
@@ -107,9 +122,8 @@ def _manifest(options: RunOptions, corpus: Corpus, started: float) -> Json:
             "constraints": table and str(table.source.path),
             "hash": corpus.content_hash,
         },
-        "cache_entries_at_start": Store(options.cache, warn=False).entries()
-        if options.cache
-        else 0,
+        "cache_entries_at_start": plan.entries,
+        "writer": new_writer(),
         "started": started,
         "earlier_seconds": 0.0,
     }
@@ -124,13 +138,19 @@ def _continued(earlier: Checkpoints, started: float) -> Json:
 
 
 def _complete(
-    options: RunOptions, corpus: Corpus, folder: RunFolder, checkpoints: Checkpoints, manifest: Json
+    options: RunOptions,
+    corpus: Corpus,
+    plan: CachePlan,
+    folder: RunFolder,
+    checkpoints: Checkpoints,
+    manifest: Json,
 ) -> Json:
-    settings = options.settings
+    settings, writer = options.settings, manifest.pop("writer", None)
     # A resumed run meets only the later rows, which would be no fair sample.
     sampling = settings.scheme != "baseline" and not _has_work(checkpoints)
     sample_rows = choose_rows(corpus.rows, options.baseline_sample * sampling, settings.seed)
-    job = Job(options, checkpoints, corpus.constraints, np.sort(sample_rows))
+    job = Job(options, checkpoints, corpus.constraints, np.sort(sample_rows), plan, writer)
+    job.cache_failure.unlink(missing_ok=True)
     samples = answer_corpus(job, corpus)
 
     schema, counts = _totals(checkpoints, corpus)
@@ -138,10 +158,14 @@ def _complete(
     write_solutions(solutions, schema, map(checkpoints.table, checkpoints.cover(0, corpus.rows)))
     in_order = [samples[row] for row in sample_rows.tolist() if row in samples]
     baseline = estimate_baseline(in_order, settings, valid_instances(counts), counts["classes"])
+    if writer is None:  # The release that began this run did not note what it took from the cache.
+        counts["loaded_untraced"] += manifest["cache_entries_at_start"]
     report = dict(manifest)
     seconds = report.pop("earlier_seconds") + time.time() - report.pop("started")
     report |= summarise(counts, settings.scheme, baseline)
     report |= {"total_seconds": seconds, "jobs": options.jobs, **provenance()}
+    if job.cache_failure.exists():
+        log.warning("%s. The answers are unaffected", os.fsdecode(job.cache_failure.read_bytes()))
     folder.finish(checkpoints, report)
     return report
 

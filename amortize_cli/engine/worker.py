@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,14 @@ import pyarrow as pa
 
 from amortize_cli import clock
 from amortize_cli.arrow import from_numpy, to_numpy
+from amortize_cli.cache.store import Unwritable
 from amortize_cli.cache.support import Span
+from amortize_cli.cache.view import Access
 from amortize_cli.engine.checkpoints import ROW_COLUMN, Checkpoints, Segment
 from amortize_cli.engine.core import Engine
 from amortize_cli.engine.options import RunOptions
+from amortize_cli.engine.own_answers import CachePlan, Watch, hashes_of
+from amortize_cli.files import published
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.files import CorpusFile
@@ -39,7 +45,19 @@ class Job:
     checkpoints: Checkpoints
     constraints: CorpusFile | None
     sample_rows: np.ndarray  # sorted; the rows to bring back for timing the baseline
+    plan: CachePlan
+    writer: str | None = None  # the same for all attempts at a run
     warming: bool = False
+
+    @property
+    def access(self) -> Access:
+        private = self.checkpoints.folder / "learned" if self.options.avoids_own_answers else None
+        return Access(self.plan.allowed, private, self.writer)
+
+    @property
+    def cache_failure(self) -> Path:
+        """Where any worker notes that it could not save, so that the run says so once."""
+        return self.checkpoints.folder / "cache-failure"
 
 
 class Part(NamedTuple):
@@ -79,10 +97,15 @@ class Worker:
             options.read_only_cache,
             memory=options.memory << 20,
             warming=job.warming,
+            access=job.access,
         )
         self.engine.context.counts["inference_seconds"] += clock.now() - started  # type: ignore
+        view, uses_all = self.engine.cache.view, job.plan.allowed is None
+        self.watch = Watch(view.shared, job.plan) if view and uses_all else None
         self.classifier = Classifier(job.constraints)
         self._next_save = time.monotonic() + CACHE_SAVE_SECONDS
+        # Collecting after each batch spares listing the many batches that teach nothing.
+        self._learns_seldom = options.settings.scheme == "auto" and not job.warming
         # Keys label the evidence, so that one cache serves both values of --classes.
         self._needs_keys = (
             job.warming
@@ -96,8 +119,8 @@ class Worker:
         samples: dict[int, Sample] = {}
         if not job.checkpoints.lease.exists():
             raise Stopped
-        if self.engine.cache.store:
-            self.engine.cache.store.refresh()
+        if view := self.engine.cache.view:
+            view.begin(job.plan.origins[part.file.first_row])
         try:
             for segment in list(job.checkpoints.cover(part.start, part.stop)):
                 if segment.state == "whole":
@@ -109,19 +132,30 @@ class Worker:
                     for rows in reader:
                         run = _BatchRun(self, job, part.file, rows, segment)
                         samples |= run.finish(progress, done)
+                        if self._learns_seldom:
+                            self.engine.cache.collect()
                         done += len(rows)
                         progress(done)
                         self.look_around()
         finally:
-            self.engine.cache.save()
+            self._save_cache()
         return samples
 
     def look_around(self) -> None:
         if not self._job.checkpoints.lease.exists():
             raise Stopped
         if time.monotonic() > self._next_save:
-            self.engine.cache.save()
+            self._save_cache()
             self._next_save = time.monotonic() + CACHE_SAVE_SECONDS
+
+    def _save_cache(self) -> None:
+        try:
+            self.engine.cache.save()
+        except Unwritable as failure:
+            if self._job.warming:
+                raise
+            with published(self._job.cache_failure) as draft:
+                draft.write_bytes(os.fsencode(str(failure)))
 
 
 class _BatchRun:
@@ -143,6 +177,10 @@ class _BatchRun:
             keyless = np.array([text is None for text in rows.key_texts])[rows.key_codes]
             rows.flag(keyless, lambda row: Fault("class_key", "is missing; --classes key needs it"))
 
+        if view := worker.engine.cache.view:
+            self._hashes = hashes_of(rows)
+            view.learn_from(self._hashes)
+
         self._started = clock.now()
         self._batch: Batch = worker.classifier.batch(rows, skipped)
         if rows.faults and job.options.on_error == "stop":
@@ -150,7 +188,7 @@ class _BatchRun:
         self._invalid = sorted(
             rows.faults.keys() - set(() if skipped is None else skipped.tolist())
         )
-        source, start = int(file.content_hash[:15], 16), rows.chunk.start
+        source, start = job.plan.origins[file.first_row], rows.chunk.start
         worker.engine.context.span = Span(source, start, start + len(rows))
         self._saved_rows = 0
 
@@ -193,6 +231,8 @@ class _BatchRun:
         counts = self._earlier_counts + self._worker.engine.context.counts
         counts["inference_seconds"] += clock.now() - self._started  # type: ignore[assignment]
         with clock.paused():
+            if self._worker.watch:
+                counts += self._worker.watch.findings(self._hashes)
             answers.status[answers.status == INVALID] = OPEN
             answers.status[self._invalid] = INVALID
             settled = (answers.status != OPEN) & (answers.status != INVALID)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from amortize_cli.reports.results import Result, Section
+from amortize_cli.reports.results import CAVEAT_SIGNS, Result, Section
 
 
 class Column(NamedTuple):
@@ -24,6 +24,10 @@ COLUMNS = (
     Column("Answered by", False),
 )
 ESTIMATED, MISSING, NO_CALLS = "~", "-", "no calls"
+CAVEAT_NOTES = {
+    True: "marks figures that rest on the corpus's own earlier answers, which were in the cache.",
+    None: "marks figures that may rest on the corpus's own earlier answers: the cache did not say.",
+}
 
 
 def printable(text: str) -> str:
@@ -58,14 +62,17 @@ def shares(result: Result) -> list[str]:
 
 def cells(result: Result) -> list[str]:
     clock, f1 = result.clock_speedup, result.accuracy("f1")
+    figures = [
+        NO_CALLS if result.speedup is None else ratio(result.speedup),
+        MISSING if clock is None else ESTIMATED * result.clock_speedup_estimated + ratio(clock),
+        MISSING if f1 is None else f"{f1:.2f}",
+    ]
     return [
         "exact" if result.exact else "approx.",
         printable(result.label),
         count(result.first.instances),
         count(result.solver_calls),
-        NO_CALLS if result.speedup is None else ratio(result.speedup),
-        MISSING if clock is None else ESTIMATED * result.clock_speedup_estimated + ratio(clock),
-        MISSING if f1 is None else f"{f1:.2f}",
+        *(figure if figure == MISSING else figure + result.caveat for figure in figures),
         count(result.first.cache_entries_at_start),
         ", ".join(shares(result)) or MISSING,
     ]
@@ -74,6 +81,9 @@ def cells(result: Result) -> list[str]:
 def notes(section: Section) -> list[str]:
     """Say whatever a reader needs so as not to misread this table."""
     results, found = section.results, []
+    for seen, note in CAVEAT_NOTES.items():
+        if any(result.first.cache_had_seen_corpus is seen for result in results):
+            found.append(f"{CAVEAT_SIGNS[seen]} {note}")
     repeats = sorted({len(result.runs) for result in results})
     if repeats[-1] > 1:
         span = f"{repeats[0]} to {repeats[-1]}" if len(repeats) > 1 else repeats[0]

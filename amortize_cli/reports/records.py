@@ -56,6 +56,7 @@ def _record(result: Result) -> dict[str, Any]:
         "inference_seconds": result.inference_seconds,
         **{name: result.accuracy(name) for name in ("precision", "recall", "f1")},
         "cache_entries_at_start": run.cache_entries_at_start,
+        "cache_had_seen_corpus": run.cache_had_seen_corpus,
         "repeats": len(result.runs),
         "run": str(run.folder),
         "baseline_run": result.baseline and str(result.baseline.first.folder),

@@ -13,6 +13,8 @@ from typing import Any
 from amortize_cli.reports.runs import CorpusName, FinishedRun, baselines_beside
 
 APPROXIMATE_SCHEMES = ("most-frequent", "top-k", "net")
+# For each value of `cache_had_seen_corpus`.
+CAVEAT_SIGNS = {False: "", True: "*", None: "?"}
 
 
 def is_approximate(scheme: str, eps: float | None) -> bool:
@@ -56,7 +58,13 @@ class Result:
 
     @property
     def label(self) -> str:
-        return f"{self.algorithm} [{self.mark}]" if self.mark else self.algorithm
+        name = self.algorithm + self.caveat
+        return f"{name} [{self.mark}]" if self.mark else name
+
+    @property
+    def caveat(self) -> str:
+        """The sign for figures that rest, or may rest, on the corpus's own earlier answers."""
+        return CAVEAT_SIGNS[self.first.cache_had_seen_corpus]
 
     @property
     def unproven(self) -> float:
@@ -162,6 +170,7 @@ def _with_repeats_joined(runs: Sequence[FinishedRun]) -> list[Result]:
             json.dumps(run.settings, sort_keys=True),
             run.corpus.content_hash,
             run.cache_entries_at_start,
+            run.cache_had_seen_corpus,
         )
         groups[key].setdefault(run.folder.resolve(), run)
     return [Result(tuple(group.values())) for group in groups.values()]

@@ -50,6 +50,7 @@ class FinishedRun:
     recall: float | None
     f1: float | None
     cache_entries_at_start: int
+    cache_had_seen_corpus: bool | None  # None if nobody can tell
     sources: dict[str, int]
     statuses: dict[str, int]
 
@@ -104,6 +105,14 @@ def read_run(folder: Path) -> FinishedRun:
         raise InputError(f"{path} is not a run's report ({problem}): repeat the run") from error
 
 
+def had_seen_corpus(report: dict[str, Any]) -> bool | None:
+    """The first release did not say, so of its runs only the cold ones are beyond doubt."""
+    seen = report.get("cache_had_seen_corpus", None if report["cache_entries_at_start"] else False)
+    if not isinstance(seen, bool | None):
+        raise ValueError(f"{seen!r:.40} should be true, false or null")
+    return seen
+
+
 def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
     corpus, settings, parent = report.get("corpus", {}), report.get("settings", {}), _parent(folder)
     estimated = report["clock_speedup_estimated"]
@@ -129,6 +138,7 @@ def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
         recall=_optional(report["recall"]),
         f1=_optional(report["f1"]),
         cache_entries_at_start=int(_number(report["cache_entries_at_start"])),
+        cache_had_seen_corpus=had_seen_corpus(report),
         sources={name: int(_number(count)) for name, count in report["sources"].items()},
         statuses={name: int(_number(count)) for name, count in report["statuses"].items()},
     )

@@ -4,8 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
+from amortize_cli.reports.runs import had_seen_corpus
 
-def summary(report: dict[str, Any]) -> str:
+CAVEATS = {
+    True: "from this corpus's own earlier answers",
+    None: "perhaps from this corpus's own earlier answers",
+}
+
+
+def summary(report: dict[str, Any], entries_left_out: int = 0) -> str:
     def listed(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
@@ -15,12 +22,24 @@ def summary(report: dict[str, Any]) -> str:
     inference = f"{report['inference_seconds']:.3g} s"
     if report["clock_speedup_estimated"]:
         inference += f" (clock speedup about {report['clock_speedup']:,.1f}, estimated)"
+    figures = [f"Solver calls: {calls}", f"Inference: {inference}"]
+    if report["f1"] is not None:
+        figures.append(f"F1: {report['f1']:.2f}")
+    if (seen := had_seen_corpus(report)) is not False:
+        figures = [f"{figure}, {CAVEATS[seen]}" for figure in figures]
     lines = [
         f"Programs: {report['instances']:,} ({listed(report['statuses'])})",
         f"Answered by: {listed(report['sources']) or 'nothing'}",
-        f"Solver calls: {calls}",
-        f"Inference: {inference}",
+        *figures,
+        f"Cache: {_cache(report['cache_entries_at_start'], seen, entries_left_out)}",
     ]
-    if report["f1"] is not None:
-        lines.append(f"F1: {report['f1']:.2f}")
     return "\n".join(lines)
+
+
+def _cache(entries: int, seen: bool | None, left_out: int) -> str:
+    text = f"warm ({entries:,} entries at the start)" if entries or seen is not False else "cold"
+    if seen is None:
+        text += "; not all of it says which corpus it came from"
+    if left_out:
+        text += f"; left out {left_out:,} entries that this corpus taught it, or may have"
+    return text

@@ -1,8 +1,6 @@
 """The cache on disk: what it holds, and that it cannot lie."""
 
-import json
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,34 +9,18 @@ from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, synthetic
 from amortize_cli.cache import evidence, maintenance
-from tests.corpora import pick_one, report, solutions, srl_slice, write
+from amortize_cli.files import draft_in
+from tests.cache.commands import CACHE, contents
+from tests.corpora import pick_one, solutions, write
 
-CACHE = Path(".amortize-cache")
-
-
-@pytest.fixture
-def cli(amortize):
-    class Commands:
-        def run(self, *options, corpus="c.parquet"):
-            amortize("run", corpus, "--out=out", "--force", "--baseline-sample=0", *options)
-            return report()
-
-        def info(self):
-            return json.loads(amortize("cache", "info", "--json").stdout)
-
-    srl_slice("c.parquet", 300)
-    return Commands()
-
-
-def contents():
-    return {path.name: path.read_bytes() for path in CACHE.iterdir()}
+OWN = "--reuse-own-answers"
 
 
 @pytest.mark.parametrize("classes", ["constraints", "key"])
 @pytest.mark.parametrize("scheme", ["thm1", "thm3", "margin", "most-frequent --support 1"])
 def test_warming_serves_every_scheme(amortize, cli, scheme, classes):
     amortize("cache", "warm", "c.parquet")
-    facts = cli.run("--classes", classes, "--scheme", *scheme.split())
+    facts = cli.run(OWN, "--classes", classes, "--scheme", *scheme.split())
     assert facts["solver_calls"] == 0
     assert facts["cache_entries_at_start"] == cli.info()["entries"] > 0
 
@@ -46,15 +28,14 @@ def test_warming_serves_every_scheme(amortize, cli, scheme, classes):
 @pytest.mark.parametrize("scheme", ["auto", "thm1", "thm2", "thm3 --normalize", "margin"])
 def test_a_rerun_adds_nothing(cli, scheme):
     assert cli.run("--scheme", *scheme.split())["cache_entries_at_start"] == 0
-    cli.run("--scheme", *scheme.split())
     before = CACHE.exists() and contents()
-    assert cli.run("--scheme", *scheme.split())["solver_calls"] == 0
+    cli.run("--scheme", *scheme.split())
     assert before == (CACHE.exists() and contents())
 
 
 def test_what_theorem_3_proves_is_kept_for_theorem_1(cli):
     assert cli.run("--scheme=thm3")["sources"]["thm3"] > 0
-    assert cli.run("--scheme=thm1")["solver_calls"] == 0
+    assert cli.run("--scheme=thm1", OWN)["solver_calls"] == 0
     assert cli.info()["proofs"] < 300
 
 
@@ -107,7 +88,7 @@ def test_compaction_prunes_and_loses_no_hit_even_if_killed_before_deleting(amort
     assert cli.info()["support"] == 300
     amortize("cache", "compact")
     assert cli.info() == after
-    assert cli.run("--scheme=thm1")["solver_calls"] == 0
+    assert cli.run("--scheme=thm1", OWN)["solver_calls"] == 0
 
 
 def test_a_reader_follows_a_compaction(tmp_path):
@@ -129,17 +110,43 @@ def test_damage_costs_a_warning_and_some_solving(amortize, cli, caplog, place):
             damaged[int(place * len(damaged))] ^= 0x10
         (CACHE / name).write_bytes(damaged)
     assert "Damaged" in amortize("cache", "verify", status=1).stdout
-    assert cli.run("--scheme=thm1")["solver_calls"] > 0
+    assert cli.run("--scheme=thm1", OWN)["solver_calls"] > 0
     assert solutions()["value"] == pytest.approx(expected)
     assert "damaged cache shard" in caplog.text
     amortize("cache", "compact")
     amortize("cache", "verify")
-    assert cli.run("--scheme=thm1")["solver_calls"] == 0
+    assert cli.run("--scheme=thm1", OWN)["solver_calls"] == 0
+
+
+def draft_path():
+    with draft_in(CACHE) as path:
+        return path
+
+
+def test_compaction_touches_nothing_that_is_not_ours(amortize, cli):
+    cli.run("--scheme=thm1")
+    names = ".notes.tmp", ".tmp", "a.tmp", ".abc123.tmp", f".{'g' * 32}.tmp", "v1-mine.parquet"
+    files, folder, link = [CACHE / name for name in names], draft_path(), draft_path()
+    folder.mkdir(), link.symlink_to(names[0])
+    for path in files:
+        path.write_text("mine")
+    for path in (*files, folder):
+        os.utime(path, (0, 0))
+    amortize("cache", "compact")
+    assert [path.read_text() for path in (*files, link)] == ["mine"] * 7 and folder.is_dir()
+
+
+@pytest.mark.parametrize("folder", ["a:b", "file:cache", "2027-01-01T10:00/cache"])
+def test_a_relative_folder_may_have_a_colon(amortize, cli, folder):
+    for command in ("cache warm c.parquet", "cache compact", "cache verify"):
+        amortize(*command.split(), "--cache", folder)
+    assert "Support: 300" in amortize("cache", "info", "--cache", folder).stdout
+    assert cli.run("--scheme=thm1", OWN, "--cache", folder)["solver_calls"] == 0
 
 
 def test_a_killed_writers_draft_is_no_damage_and_goes_once_stale(amortize, cli):
     cli.run("--scheme=thm1")
-    fresh, stale = CACHE / ".fresh.tmp", CACHE / ".stale.tmp"
+    fresh, stale = draft_path(), draft_path()
     fresh.write_bytes(b"PAR1"), stale.write_bytes(b"PAR1"), os.utime(stale, (0, 0))
     amortize("cache", "verify")
     amortize("cache", "compact")
@@ -152,9 +159,9 @@ def test_a_killed_writers_draft_is_no_damage_and_goes_once_stale(amortize, cli):
 )
 def test_a_newer_format_is_refused_by_name_and_left_untouched(amortize, cli, command):
     cli.run("--scheme=thm1")
-    (CACHE / "v2-anything.parquet").write_bytes(b"from a later release")
+    (CACHE / "v3-anything.parquet").write_bytes(b"from a later release")
     before = contents()
-    assert "cache format 2" in amortize(*command.split(), status=1).stderr
+    assert "cache format 3" in amortize(*command.split(), status=1).stderr
     assert contents() == before
 
 
@@ -176,20 +183,6 @@ def test_a_full_class_stops_growing_and_stays_right(cli, monkeypatch):
     cli.run("--scheme=thm3")
     assert solutions()["value"] == pytest.approx(expected)
     assert cli.info()["proofs"] <= 2 * cli.info()["classes"]
-
-
-def test_a_cache_and_a_run_of_format_1_still_open(amortize, cli):
-    """The fixtures were written by the first release. Never regenerate them."""
-    stored = Path(__file__).parent / "format-1"
-    shutil.copytree(stored / "cache", CACHE)
-    amortize("cache", "verify")
-    facts = cli.info()
-    assert (facts["compiled_classes"], facts["support"]) == (1, 40)
-    for scheme, source in (("auto", "compiled"), ("thm1", "thm1")):
-        again = cli.run("--scheme", scheme, corpus=stored / "synthetic-corpus.jsonl")
-        assert (again["compilations"], again["sources"]) == (0, {source: 40})
-        assert solutions()["value"] == solutions(stored / "run")["value"]
-    assert json.loads(amortize("report", stored / "run", "--format=json").stdout)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -71,6 +71,30 @@ def test_resuming_in_the_middle_of_a_batch_solves_each_row_once(amortize, monkey
     assert (report(folder)["solver_calls"], report(folder)["f1"]) == (200, report("one")["f1"])
 
 
+@pytest.mark.parametrize("options", ["", "--reuse-own-answers"])
+def test_a_resumed_run_uses_what_it_learned_itself_and_is_not_marked(
+    amortize, monkeypatch, options
+):
+    from amortize_cli.engine import worker
+
+    def stop_after_the_first_file(self):
+        if segments("whole"):
+            os.kill(os.getpid(), signal.SIGINT)
+            raise worker.Stopped
+
+    files = srl_slice("a.parquet", 100), srl_slice("b.parquet", 101)
+    words = "run", *files, "--scheme=thm1", *options.split()
+    amortize(*words, "--out=one", "--no-cache")
+    if not options:
+        amortize("cache", "warm", *files)
+    with monkeypatch.context() as patch:
+        patch.setattr(worker.Worker, "look_around", stop_after_the_first_file)
+        amortize(*words, "--out=out", status=130)
+    amortize(*words, "--out=out", "--resume")
+    assert report()["solver_calls"] == report("one")["solver_calls"]
+    assert report()["cache_had_seen_corpus"] is False
+
+
 def test_kills_lose_no_finished_batch_whatever_the_number_of_jobs(
     amortize, spawn, wait_until, expected
 ):
@@ -87,7 +111,7 @@ def test_kills_lose_no_finished_batch_whatever_the_number_of_jobs(
 
 def test_a_full_disk_leaves_a_whole_cache_and_no_result(amortize, spawn, expected):
     def small_files_only():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
 
     arguments = "run", "parts", "--scheme=thm1", "--out=out", "--resume"
     amortize("run", "parts/0.parquet", "--scheme=thm1", "--no-cache")  # compiles what it needs
@@ -153,4 +177,6 @@ def test_a_dask_cluster_that_loses_a_worker(amortize, spawn, wait_until, expecte
     assert_same_answers(expected)
     amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=again")
     assert_same_answers(expected, "again")
+    amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=third")
+    assert report("third")["solver_calls"] >= report("again")["solver_calls"] / 2 > 50
     assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0

@@ -31,6 +31,16 @@ def test_real_corpora(amortize, shared, corpus, options):
         assert report()["f1"] == pytest.approx(79.9, abs=0.1)
 
 
+def test_a_rerun_and_a_comparison_repeat_the_first_figures(amortize, shared):
+    words = shared / "corpora/srl-test.parquet", "--scheme=thm3", "--eps=0.3"
+    amortize("run", *words, "--out=first")
+    amortize("run", *words, "--out=second")
+    amortize("compare", *words, "--no-baseline", "--out=compared")
+    reports = map(report, ("first", "second", "compared/1-thm3-1"))
+    ((calls, _),) = {(facts["solver_calls"], facts["f1"]) for facts in reports}
+    assert calls > 1000
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -42,5 +52,6 @@ def test_real_corpora(amortize, shared, corpus, options):
 )
 def test_no_exact_scheme_falls_into_a_trap(amortize, shared, options):
     for out in ("cold", "warm"):
-        amortize("run", shared / "traps.jsonl", "--out", out, "--scheme", *options.split())
+        words = "--out", out, "--reuse-own-answers", "--scheme", *options.split()
+        amortize("run", shared / "traps.jsonl", *words)
         assert (report(out)["f1"], list(report(out)["statuses"])) == (100, ["optimal"])

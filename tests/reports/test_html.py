@@ -88,7 +88,7 @@ def test_a_sweep_without_any_solution_still_gets_a_page(
 
 def test_a_sweep_without_gold_or_solver_calls_says_so(amortize, page, write_lines, pick_one):
     corpus = write_lines("c.jsonl", [pick_one([1, 2 + row]) for row in range(5)])
-    amortize("cache", "warm", corpus)
+    amortize("cache", "warm", write_lines("earlier.jsonl", [pick_one([0, 1])]))
     amortize("compare", corpus, "--scheme", "most-frequent", "--support", 1, "--support", 9)
     shown = page()
     assert "Speedup against proven answers" in shown.text

@@ -22,7 +22,7 @@ def find_sweeps(results: Sequence[Result]) -> list[Sweep]:
         run = result.first
         for swept in SWEPT:
             if (value := run.settings.get(swept)) is not None:
-                name = algorithm_name(run.scheme, run.settings | {swept: None})
+                name = algorithm_name(run.scheme, run.settings | {swept: None}) + result.caveat
                 # A warm run and a cold one lie on different curves.
                 curves[name, swept, run.cache_entries_at_start][value] = result
     curves_found = {key: points for key, points in curves.items() if len(points) > 1}
