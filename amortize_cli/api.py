@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, overload
 
@@ -17,6 +16,7 @@ from numpy.typing import ArrayLike
 from amortize_cli.engine.core import Engine
 from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
 from amortize_cli.errors import InputError, SettingsError
+from amortize_cli.path_names import local_path
 from amortize_cli.program.batch import Answers, Batch
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.from_scipy import class_of
@@ -150,7 +150,7 @@ class Amortizer:
             time_limit=time_limit,
             seed=seed,
         )
-        folder = None if cache is None else Path(cache).absolute()
+        folder = None if cache is None else local_path(cache).absolute()
         self._engine = Engine(settings, folder, read_only, solver, memory << 20)
         self._layouts, self._row = LayoutMemo(), SingleRow()
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_numpy, to_numpy
+from amortize_cli.arrow_files import local_file, parquet_reader, parquet_writer
 from amortize_cli.cache import on_disk
 from amortize_cli.cache.origins import Origins, origins_of_format_1
 from amortize_cli.errors import AmortizeError, first_line
@@ -100,7 +101,7 @@ def write_shard(folder: Path, kind: str, entries: list[Entry], writer: str) -> S
     # Scores hardly compress, and loading them is on the clock.
     options = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with draft_in(folder) as draft:
-        with pq.ParquetWriter(draft, schema, write_page_checksum=True, **options) as file:
+        with parquet_writer(draft, schema, write_page_checksum=True, **options) as file:
             group: list[Entry] = []
             size = 0
             for entry in entries:
@@ -173,7 +174,7 @@ class Shard:
     @contextmanager
     def _unhashed(self) -> Iterator[pq.ParquetFile]:
         try:
-            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+            with parquet_reader(self.path, page_checksum_verification=True) as file:
                 yield file
         except FileNotFoundError:
             raise
@@ -184,7 +185,7 @@ class Shard:
         """Decode one row group. The file stays open for the next, until `close`."""
         if self._file is None:
             self.verify()
-            self._file = pq.ParquetFile(pa.OSFile(str(self.path)), pre_buffer=False)
+            self._file = pq.ParquetFile(local_file(self.path), pre_buffer=False)
         chunks, fields = self._file.metadata.row_group(group), dict(FIELDS[self.kind])
         if self._is_format_1:
             del fields["origins"]

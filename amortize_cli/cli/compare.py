@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from amortize_cli.cli import options
+from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.cli.report import output_options
 from amortize_cli.engine.compare_settings import DEFAULT_SCHEMES, expand
 from amortize_cli.errors import SettingsError
@@ -49,7 +50,7 @@ from amortize_cli.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applie
 @options.scheme_tuning
 @options.corpus
 @click.option(
-    "--out", type=options.PATH, metavar="DIR", help="The runs' folder.  [default: new, in runs/]"
+    "--out", type=OUTPUT_FOLDER, metavar="DIR", help="The runs' folder.  [default: new, in runs/]"
 )
 @options.cache_folder
 @options.no_cache

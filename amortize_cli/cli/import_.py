@@ -8,11 +8,10 @@ from typing import Any
 
 import click
 
+from amortize_cli.cli.paths import INPUT_FILE, OUTPUT_FILE, announce
 from amortize_cli.errors import SettingsError
 from amortize_cli.files import check_output
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT_FILE = click.Path(path_type=Path)
 FAMILY_NAMES = ("one-label", "overlap", "unique", "references", "continuations", "legal")
 
 force_option = click.option("--force", is_flag=True, help="Replace an existing output file.")
@@ -51,7 +50,7 @@ def _check_corpus(output: Path, force: bool, *inputs: Path) -> None:
 
 
 def _announce(count: int, output: Path) -> None:
-    click.echo(f"Wrote {count:,} program{'' if count == 1 else 's'} to {output}")
+    announce(f"{count:,} program{'' if count == 1 else 's'}", output)
 
 
 @click.group("import")

@@ -5,19 +5,18 @@ from __future__ import annotations
 import tomllib
 from collections.abc import Callable
 from dataclasses import fields
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from amortize_cli.cli.paths import OUTPUT_FOLDER, PATH
 from amortize_cli.engine.options import DEFAULT_CACHE, DEFAULT_MEMORY_MIB, RunOptions
 from amortize_cli.errors import InputError, SettingsError, first_line
 from amortize_cli.settings import CLASSES, SCHEME_OPTIONS, Settings, applies
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-PATH = click.Path(path_type=Path)
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -52,8 +51,7 @@ def _load_config(ctx: click.Context, _: click.Parameter, path: Path | None) -> N
         if len(values) != 1 and not option.multiple:
             raise SettingsError(f"{path}: {key} takes one value here, not a list")
         # As text, a value is read exactly as the flag's would be: 1.5 is no whole number.
-        spell = expanduser if option.type is PATH else str
-        texts = [spell(str(item)) for item in values]
+        texts = [str(item) for item in values]
         try:
             spelled = option.type_cast_value(ctx, texts if option.multiple else texts[0])
         except click.BadParameter as error:
@@ -100,7 +98,10 @@ scheme_tuning = together(
     click.option("--seed", type=int, help="Seeds the baseline sample and net.  [default: 0]"),
 )
 cache_folder = click.option(
-    "--cache", type=PATH, metavar="DIR", help=f"The cache's folder.  [default: {DEFAULT_CACHE}]"
+    "--cache",
+    type=OUTPUT_FOLDER,
+    metavar="DIR",
+    help=f"The cache's folder.  [default: {DEFAULT_CACHE}]",
 )
 no_cache = click.option("--no-cache", is_flag=True, help="Start empty, and keep nothing on disk.")
 reuse_own_answers = click.option(

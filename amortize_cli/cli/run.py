@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from amortize_cli.cli import options
+from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.engine.options import DEFAULT_BASELINE_SAMPLE
 from amortize_cli.engine.spawn import start_early
 from amortize_cli.reports.summary import summary
@@ -29,7 +30,7 @@ from amortize_cli.settings import SCHEME_NAMES
 @options.corpus
 @click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column to the solutions.")
 @click.option(
-    "--out", type=options.PATH, metavar="DIR", help="The run's folder.  [default: new, in runs/]"
+    "--out", type=OUTPUT_FOLDER, metavar="DIR", help="The run's folder.  [default: new, in runs/]"
 )
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
 @click.option("--force", is_flag=True, help="Replace the run in --out, once this one succeeds.")

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from amortize_cli.arrow_files import local_file
 from amortize_cli.errors import AmortizeError
 from amortize_cli.files import published
 
@@ -60,7 +61,8 @@ class Checkpoints:
         table = table.replace_schema_metadata({"counts": json.dumps(counts)})
         with (
             published(self.folder / segment.name) as draft,
-            pa.ipc.new_file(str(draft), table.schema) as writer,
+            local_file(draft, "w") as sink,
+            pa.ipc.new_file(sink, table.schema) as writer,
         ):
             writer.write_table(table)
         if segment.state == "whole":
@@ -76,6 +78,6 @@ class Checkpoints:
     def _open(self, segment: Segment) -> pa.ipc.RecordBatchFileReader:
         path = self.folder / segment.name
         try:
-            return pa.ipc.open_file(pa.OSFile(str(path)))
+            return pa.ipc.open_file(local_file(path))
         except pa.ArrowInvalid as error:
             raise AmortizeError(f"{path} is damaged: delete it, and resume again") from error

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
+from amortize_cli.arrow_files import parquet_writer
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.files import check_output, published_output
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.path_names import output_file
 from amortize_cli.widths import widened
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
@@ -86,7 +87,7 @@ def write_rows(path: Path, rows: Iterable[CorpusRow], schema: pa.Schema) -> int:
     count = 0
     with (
         published_output(path) as draft,
-        pq.ParquetWriter(
+        parquet_writer(
             draft,
             schema,
             compression="zstd",
@@ -220,8 +221,9 @@ def write_corpus(
         CorpusRow(vector, matrix, sense=sense, **{name: c[row] for name, c in columns.items()})
         for row, (vector, matrix) in enumerate(zip(vectors, matrices, strict=True))
     )
-    check_output(Path(path), force)
-    return write_rows(Path(path), rows, schema)
+    path = output_file(path)
+    check_output(path, force)
+    return write_rows(path, rows, schema)
 
 
 def _common_width(arrays: Iterable[np.ndarray]) -> type:

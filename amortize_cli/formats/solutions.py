@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_numpy, from_strings, validity
+from amortize_cli.arrow_files import parquet_writer
 from amortize_cli.formats.corpus.columns import plain, spelled
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.jsonl import as_text
@@ -121,7 +121,7 @@ def write_solutions(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -
         if pa.types.is_null(field.type) and field.name not in OWN_COLUMNS:
             log.warning("no row has a value in the column '%s' that --keep names", field.name)
     options = {"use_dictionary": ["status", "source"], "write_statistics": False}
-    with pq.ParquetWriter(path.absolute(), schema, write_page_checksum=True, **options) as writer:
+    with parquet_writer(path, schema, write_page_checksum=True, **options) as writer:
         group, size = [], 0
         for table in tables:
             group.append(conform(table, schema))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.formats.corpus.source import BATCH_NUMBERS, BATCH_ROWS, Chunk, match_names
 
@@ -78,7 +79,7 @@ class ParquetSource:
     ) -> Iterator[pq.ParquetFile]:
         try:
             # Without both buffer settings, Arrow holds the whole file in memory.
-            with pq.ParquetFile(
+            with parquet_reader(
                 self.path,
                 pre_buffer=False,
                 buffer_size=1 << 20,

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.formats.model.columns import TableOptions, match_columns, unnamed_header
@@ -132,7 +132,7 @@ class ParquetObjectives:
 
     def _batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         try:
-            with pq.ParquetFile(
+            with parquet_reader(
                 self.path, pre_buffer=False, page_checksum_verification=True
             ) as file:
                 yield from file.iter_batches(rows)

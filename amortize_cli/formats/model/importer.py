@@ -33,7 +33,7 @@ def import_models(files: Sequence[Path], path: Path, sense: str | None = None) -
         CorpusRow(
             model.objective,
             model.constraints,
-            id=model.path.name,
+            id=model.path.name.encode(errors="backslashreplace").decode(),
             sense=sense or model.sense,
             offset=model.offset,
             names=model.names,

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.errors import InputError
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.importer import METADATA_KEY, span_name
@@ -52,7 +52,8 @@ def scores_of_run(
 def _import_options(run: Path) -> dict[str, Any]:
     try:
         corpus = json.loads((run / "report.json").read_bytes())["corpus"]["files"][0]
-        return json.loads((pq.read_schema(Path(corpus).absolute()).metadata or {})[METADATA_KEY])
+        with parquet_reader(Path(corpus)) as file:
+            return json.loads((file.schema_arrow.metadata or {})[METADATA_KEY])
     except (OSError, ValueError, LookupError, pa.ArrowException):
         # The corpus was moved, or made another way. `read_answers` notices a wrong reading.
         return {}

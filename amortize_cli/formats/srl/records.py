@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.errors import InputError, first_line
 from amortize_cli.formats.column_names import unique_keys
 from amortize_cli.program.faults import Fault
@@ -26,7 +26,8 @@ def is_parquet(path: Path) -> bool:
 
 def parquet_schema(path: Path) -> pa.Schema:
     try:
-        return pq.read_schema(path.absolute())
+        with parquet_reader(path) as file:
+            return file.schema_arrow
     except (pa.ArrowException, OSError) as error:
         raise _unreadable(path, error) from error
 
@@ -79,8 +80,8 @@ def _json_object(line: str, place: str) -> Record:
 def _parquet_records(path: Path, columns: Collection[str]) -> Iterator[tuple[str, Record]]:
     row = 0
     try:
-        with pq.ParquetFile(
-            path.absolute(), pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        with parquet_reader(
+            path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
         ) as file:
             names = [name for name in file.schema_arrow.names if name.strip().lower() in columns]
             for batch in file.iter_batches(_BATCH_ROWS, columns=names):

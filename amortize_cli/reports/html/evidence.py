@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from amortize_cli.arrow import from_strings, presence, to_numpy
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.errors import AmortizeError, InputError, first_line
 from amortize_cli.reports.redundancy import Redundancy, solution_hashes
 from amortize_cli.reports.runs import CorpusName, FinishedRun
@@ -77,7 +78,7 @@ def _column(run: FinishedRun, name: str, batch_rows: int | None = None) -> Itera
     if not path.exists():
         raise InputError(f"{path} is missing")
     try:
-        with pq.ParquetFile(
+        with parquet_reader(
             path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
         ) as file:
             if file.metadata.num_rows != run.instances or name not in file.schema_arrow.names:
