@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from amortize_cli.program.constraints import Constraints
     from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AmortizeError",
     "Amortizer",

@@ -77,6 +77,12 @@ corpus = together(
         help="A table of constraints by class_key, for a corpus that holds none.",
     ),
     click.option(
+        "--keep",
+        multiple=True,
+        metavar="COLUMN",
+        help="Take a column for a note, and copy it to any solutions. Repeatable.",
+    ),
+    click.option(
         "--on-error",
         type=click.Choice(["stop", "skip"], case_sensitive=False),
         default="stop",

@@ -28,7 +28,6 @@ from amortize_cli.settings import SCHEME_NAMES
 )
 @options.scheme_tuning
 @options.corpus
-@click.option("--keep", multiple=True, metavar="COLUMN", help="Copy a column to the solutions.")
 @click.option(
     "--out", type=OUTPUT_FOLDER, metavar="DIR", help="The run's folder.  [default: new, in runs/]"
 )

@@ -36,7 +36,7 @@ def compare(
 ) -> Path:
     """Make every run in one new folder, `shared.out` or else under runs/, and return it."""
     keys = ["class_key"] if settings[0].classes == "key" else []
-    open_corpus(shared.corpus, shared.constraints, keys)
+    open_corpus(shared.corpus, shared.constraints, [*keys, *shared.keep])
     has_baseline = any(setting.scheme == "baseline" for setting in settings)
     shared = replace(shared, comparing=True)
     shared = replace(shared, baseline_sample=0) if has_baseline else shared

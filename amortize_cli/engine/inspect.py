@@ -28,6 +28,7 @@ Json = dict[str, Any]
 def inspect_corpus(
     corpus: Sequence[Path],
     constraints: Path | None,
+    keep: Sequence[str],
     on_error: str,
     sample: int,
     seconds: float,
@@ -39,7 +40,7 @@ def inspect_corpus(
     def progress(action: str, total: int) -> tqdm:
         return tqdm(desc=action, total=total, unit=" rows", leave=False, disable=quiet or None)
 
-    opened = open_corpus(corpus, constraints)
+    opened = open_corpus(corpus, constraints, keep)
     classifier, census = Classifier(opened.constraints), Census()
     reservoir = Reservoir(sample, seed)
     with progress("Checking", opened.rows) as bar:

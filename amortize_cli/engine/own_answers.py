@@ -80,7 +80,7 @@ def _origin_by_programs(file: CorpusFile, overlap: Overlap) -> int:
     """Read a file's objectives into `overlap`, and name it alike however it was saved."""
     total = 0
     wanted = "id", "objective", "sense", "class_key"
-    for chunk in file.source.read(0, file.source.rows, wanted, (), file.first_row):
+    for chunk in file.chunks(0, file.source.rows, wanted):
         rows = decode(file.source.name, chunk, file.first_row + chunk.start)
         overlap.add(hashes := hashes_of(rows))
         total += int((hashes * (4 * rows.key_hashes() + np.where(rows.signs > 0, 1, 3))).sum())

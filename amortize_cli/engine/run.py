@@ -79,10 +79,10 @@ def warm_cache(options: RunOptions) -> Json:
     """Fill the cache for every scheme by the fastest exact route, and return the counts."""
     options = _checked(options)
     with signals_interrupt(), tempfile.TemporaryDirectory(prefix="amortize-") as scratch:
-        corpus, checkpoints = open_corpus(options.corpus, options.constraints), Path(scratch)
+        corpus = open_corpus(options.corpus, options.constraints, options.keep)
         plan, no_rows = plan_cache(options, corpus, warming=True), np.zeros(0, int)
         job = Job(
-            options, Checkpoints(checkpoints), corpus.constraints, no_rows, plan, warming=True
+            options, Checkpoints(Path(scratch)), corpus.constraints, no_rows, plan, warming=True
         )
         answer_corpus(job, corpus)
         at_start = {

@@ -65,7 +65,7 @@ def test_every_command_refuses_even_when_it_skips_bad_rows(amortize, name, comma
 def test_keep_is_the_remedy_only_where_it_is_offered(tmp_path):
     path = write(tmp_path / "c.jsonl", [ROW | {"upper bound": [3]}])
     with pytest.raises(InputError, match="--keep 'upper bound'"):
-        open_corpus([path], offers_keep=True)
+        open_corpus([path])
     with pytest.raises(InputError, match="drop it"):
         open_corpus([path])
 
@@ -79,6 +79,13 @@ def test_a_table_of_constraints_is_checked_too(amortize, caplog, name):
     write(name, [{"class_key": 1, "names": ["x", "y", "z"]} | MATRIX])
     amortize("run", "o.jsonl", "--constraints", name)
     assert caplog.messages == [f"ignoring the column 'names' of {name}"]
+
+
+@pytest.mark.parametrize("command", ["run", "inspect", "compare --scheme=auto", "cache warm"])
+def test_every_command_offers_to_keep_a_note(amortize, command):
+    write("c.jsonl", [{"objective": [4, 5, 7], "direction": "north"} | MATRIX])
+    assert "--keep direction" in amortize(*command.split(), "c.jsonl", status=1).stderr
+    assert "ignoring" not in amortize(*command.split(), "c.jsonl", "--keep=direction").stderr
 
 
 def test_a_column_that_is_there_twice(amortize):

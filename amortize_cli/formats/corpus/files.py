@@ -96,17 +96,10 @@ class Corpus:
 
 
 def open_corpus(
-    paths: Sequence[Path],
-    constraints: Path | None = None,
-    required: Sequence[str] = (),
-    offers_keep: bool = False,
+    paths: Sequence[Path], constraints: Path | None = None, required: Sequence[str] = ()
 ) -> Corpus:
-    """Check what can be checked without decoding rows.
-
-    `required` columns are needed by options, --keep among them. `offers_keep` says whether the
-    command has that option, for the remedies.
-    """
-    check = HeaderCheck(required, constraints is not None, offers_keep)
+    """Check what can be checked without decoding rows. Options need the `required` columns."""
+    check = HeaderCheck(required, constraints is not None)
     files: list[CorpusFile] = []
     warnings: list[str] = []
     for named in paths:

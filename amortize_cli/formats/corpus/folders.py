@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from amortize_cli.arrow_files import parquet_reader
 from amortize_cli.run_layout import SOLUTIONS
 
 # In a folder, a .json file is more likely a note about the parts than one of them.
@@ -46,7 +46,8 @@ def _is_our_output(path: Path) -> bool:
     """Judge each file, never its folder: --out and --cache may name one that holds data too."""
     try:
         if path.name == SOLUTIONS and path.is_file():
-            names = pq.read_schema(path.absolute()).names
+            with parquet_reader(path) as parquet:
+                names = parquet.schema_arrow.names
             return names[: len(_SOLUTION_COLUMNS)] == _SOLUTION_COLUMNS
         if path.suffix == ".json" and path.is_file():
             with path.open("rb") as file:

@@ -18,11 +18,11 @@ from amortize_cli.program.layouts import CONSTRAINT_COLUMNS
 class HeaderCheck:
     """Refuses the names that hide part of a program, and collects the other `ignored` ones."""
 
-    def __init__(self, required: Sequence[str], has_table: bool, offers_keep: bool) -> None:
+    def __init__(self, required: Sequence[str], has_table: bool) -> None:
         self.ignored: dict[str, str] = {}  # name -> the first file that has it
         self._required = [*(["class_key"] if has_table else []), *required]
         self._keep = tuple(name for name in required if name != "class_key")
-        self._has_table, self._offers_keep = has_table, offers_keep
+        self._has_table = has_table
 
     def part(self, source: Source, named: Path) -> None:
         """Check a file of the corpus, which is `named` or lies in that folder."""
@@ -33,7 +33,7 @@ class HeaderCheck:
         # A file that is no corpus at all should hear that first.
         _require(source, in_folders, ["objective"])
         headers = [(f"the folder {path.parent}", tuple(below))], source.headers()
-        self._vet(source, CORPUS, itertools.chain(*headers), self._offers_keep)
+        self._vet(source, CORPUS, itertools.chain(*headers), offers_keep=True)
         _require(source, in_folders, self._required)
         if not self._has_table:
             _require_matrix(source, ", or pass --constraints FILE")

@@ -101,12 +101,12 @@ def _fitting_rows(file: pq.ParquetFile) -> int:
 
 def _variables(name: CorpusName, rows: int) -> np.ndarray | None:
     """Return the sizes of the first programs, or None if the corpus has moved or changed."""
-    from amortize_cli.formats.corpus.files import open_corpus
+    from amortize_cli.formats.corpus.files import reopen_corpus
 
     sizes = []
     try:
         constraints = Path(name.constraints) if name.constraints else None
-        corpus = open_corpus([Path(file) for file in name.files], constraints)
+        corpus = reopen_corpus([Path(file) for file in name.files], constraints)
         if corpus.content_hash != name.content_hash:
             return None
         for file in corpus.files:
