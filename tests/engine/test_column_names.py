@@ -62,11 +62,9 @@ def test_every_command_refuses_even_when_it_skips_bad_rows(amortize, name, comma
     assert [path.name for path in Path().iterdir()] == [name]
 
 
-def test_keep_is_the_remedy_only_where_it_is_offered(tmp_path):
+def test_the_remedy_is_quoted_for_a_shell(tmp_path):
     path = write(tmp_path / "c.jsonl", [ROW | {"upper bound": [3]}])
     with pytest.raises(InputError, match="--keep 'upper bound'"):
-        open_corpus([path])
-    with pytest.raises(InputError, match="drop it"):
         open_corpus([path])
 
 

@@ -90,7 +90,7 @@ def test_our_own_outputs_are_no_part_of_the_corpus(amortize, caplog):
     amortize("run", ".", "--out=.", "--cache=.", "--scheme=thm1")
     amortize("compare", ".", "--scheme=auto")
     amortize("cache", "warm", ".", "--cache=runs")
-    assert len(list(Path().rglob("v1-*.parquet"))) >= 3
+    assert len(list(Path().rglob("v2-*.parquet"))) >= 3
     names = [file.source.name for file in open_corpus([Path()]).files]
     assert names == ["c.jsonl", "runs/mine.jsonl", "runs/old/solutions.parquet"]
     assert not caplog.text
