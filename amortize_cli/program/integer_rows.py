@@ -12,7 +12,7 @@ from amortize_cli.program.constraints import UNBOUNDED, Constraints, Rows
 from amortize_cli.program.faults import Fault
 from amortize_cli.program.large_integers import bound_from_text
 from amortize_cli.program.row_meaning import SpelledRow, integer_rows
-from amortize_cli.program.spelling import spell_all
+from amortize_cli.program.spelling import spell_row
 from amortize_cli.program.wide_rows import IntegerRow
 
 # A bound this near an integer, for the size of its row, may have been meant as that integer.
@@ -98,17 +98,17 @@ def from_dense(
 def _spelled(
     columns: np.ndarray, data: np.ndarray, lower: np.generic, upper: np.generic
 ) -> SpelledRow:
-    values, are_single = data.tolist(), [data.dtype == np.float32] * len(data)
-    sides = []
-    for side, bound in enumerate((lower, upper)):
+    are_single, finite = [data.dtype == np.float32] * len(data), {}
+    for side, bound in (("lower", lower), ("upper", upper)):
         value = bound_from_text(bound) if isinstance(bound, bytes) else bound.item()
         if abs(value) != math.inf:
-            sides.append(side)
-            values.append(value)
+            finite[side] = value
             are_single.append(bound.dtype == np.float32)
-    numbers = spell_all(values, are_single)
-    bounds = dict(zip(sides, numbers[len(data) :], strict=True))
-    return SpelledRow(columns.tolist(), numbers[: len(data)], bounds.get(0), bounds.get(1))
+    numbers = spell_row(data.tolist(), list(finite.values()), are_single)
+    bounds = dict(zip(finite, numbers[len(data) :], strict=True))
+    return SpelledRow(
+        columns.tolist(), numbers[: len(data)], bounds.get("lower"), bounds.get("upper")
+    )
 
 
 def _too_wide(row: int, data: np.ndarray) -> str:

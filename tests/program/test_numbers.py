@@ -26,6 +26,7 @@ FORMS = {
     "float32": np.float32,
     "12 digits": printed("%.12g"),
     "15 digits": printed("%.15g"),
+    "float32 at 12 digits": lambda numbers: printed("%.12g")(np.float32(numbers)),
 }
 
 
@@ -160,6 +161,15 @@ def test_duplicates_that_scipy_adds_up_mean_their_sum():
         ([999_999_999_999_999, 1], 1, 999_999_999_999_998, [(0, 1)]),
         ([98_765_432_101.45, 0.01], 1, 98_765_432_101.45, [(1, 0)]),
         ([98_765_432_101.45, 0.01], 1, 98_765_432_101.44999, [(1, 0)]),
+        ([1, 1], 1, 1.9999999, [(0, 1), (1, 0)]),
+        ([0.9999999, 1], 2, INF, []),
+        ([34.8571, 4.6], 5, 39.457, [(1, 0)]),
+        ([0.0575589, 0.0910194], 0.1485783, 0.1485783, [(1, 1)]),
+        ([0.6930481, 0.30695185], 1, 1, [(1, 1)]),
+        ([1000.03 - 1000.05, 1000.07 - 1000.05], 0, 0, [(0, 0), (1, 1)]),
+        ([54.72, 73.56], 60, 1_000_073.57 - 1_000_000.01, [(0, 1)]),
+        (np.full(2, 0.1) - np.full(3, 0.1).mean(), 0, INF, [(0, 0), (0, 1), (1, 0), (1, 1)]),
+        ([0, 0], 0.1 + 0.2 - 0.3, INF, [(0, 0), (0, 1), (1, 0), (1, 1)]),
         ([1e-7, -1e12], -INF, 0, [(0, 0), (0, 1), (1, 1)]),
         ([1e-7 / 3, -1e12 / 7], -INF, 0, [(0, 0), (0, 1), (1, 1)]),
         ([1e12 * 2**0.5, 1e-7 * 2**0.5], -INF, 1e-7, [(0, 0)]),
@@ -167,6 +177,36 @@ def test_duplicates_that_scipy_adds_up_mean_their_sum():
 )
 def test_slack_goes_only_where_digits_are_uncertain(row, lower, upper, expected):
     assert accepted(LinearConstraint([row], lower, upper)) == expected
+
+
+@pytest.mark.parametrize(
+    ("weight", "bound", "most"),
+    [(5000, 14999.9, 2), (1234.5, 2468.99, 1), (9885.49, 29656.46, 2), (1, 0.999999, 0)],
+)
+def test_a_typed_float32_bound_gets_no_slack_from_a_long_row(weight, bound, most):
+    given = constraint(np.full((1, 100), weight), [-INF], [bound], np.float32, is_sparse=True)
+    assert Amortizer().solve(np.ones(100), given).value == most
+
+
+@pytest.mark.parametrize("weight", [2.0**30, 3e10])
+def test_large_float32_numbers_mean_the_same_in_a_list(weight):
+    given = LinearConstraint(sparse.csr_array(np.float32([[weight] * 2])), 2 * weight, 2 * weight)
+    assert accepted(given) == accepted([given]) == [(1, 1)]
+
+
+@pytest.mark.parametrize("n", range(3, 13))
+def test_a_cosine_of_a_right_angle_is_0(n):
+    cosines = np.cos(2 * np.pi * np.arange(n) / n)
+    assert Amortizer().solve(np.ones(n), LinearConstraint([cosines], 0, 0)).value == n
+
+
+def test_wide_rows_of_computed_numbers_around_0_are_accepted():
+    rng = np.random.default_rng(0)
+    first, second = (p / p.sum() for p in np.exp(rng.normal(0, 8, (2, 500))))
+    for row in (first - second, np.append(rng.normal(size=498), [1e9, -1e9])):
+        rows = Amortizer().prepare(LinearConstraint([row], ub=0))
+        for y in rng.integers(0, 2, (50, 500), np.uint8):
+            assert rows.hold(y) == (row @ y <= 0)
 
 
 def test_short_decimals_of_any_magnitudes_are_exact_or_refused():
