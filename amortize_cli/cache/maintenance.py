@@ -22,7 +22,7 @@ from amortize_cli.cache.store import Store
 from amortize_cli.files import DRAFT_SUFFIX, folder_handle
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.program.groups import find_groups
-from amortize_cli.program.work import RELATIVE_TOLERANCE
+from amortize_cli.program.objective import load
 from amortize_cli.theorems.scan import implied
 
 DAMAGED_SUFFIX = ".damaged"
@@ -130,15 +130,15 @@ def _independent(groups: np.ndarray, chosen: np.ndarray, proofs: list[Proof]) ->
     if len(proofs) == 1:
         return proofs
     # A proof can only derive one that favours the solution more, so one pass in this order does.
-    signs = 2.0 * chosen - 1
-    with np.errstate(over="ignore"):
-        order = sorted(
-            range(len(proofs)), key=lambda at: (signs @ proofs[at].objective, -proofs[at].slack)
-        )
+    signs = (2.0 * chosen - 1) / 2 ** len(chosen).bit_length()  # so that masks cannot overflow
+    order = sorted(
+        range(len(proofs)), key=lambda at: (signs @ proofs[at].objective, -proofs[at].slack)
+    )
     searched, kept = Proofs.empty(len(chosen)), []
     for at in order:
         proof = proofs[at]
-        allowed = max(PRUNING_ERROR_SHARE * RELATIVE_TOLERANCE * proof.scale, -proof.slack * 1.001)
+        tolerance = load(proof.objective, 1.0, np.empty(len(chosen)))[1]
+        allowed = max(PRUNING_ERROR_SHARE * tolerance, -proof.slack * 1.001)
         if not implied(groups, proof.objective, chosen, searched, allowed):
             searched.append(proof)
             kept.append(at)

@@ -183,8 +183,11 @@ def _scatter(
             k += unsigned(1)
         status[row], source[row] = work.status[at], work.source[at]
         total, limit = value_and_bound(
-            work.objectives[starts[at] :], own, status[row], work.gap[at]
+            signs[row] * constants[row],
+            work.objectives[starts[at] :],
+            own,
+            status[row],
+            work.gap[at],
         )
-        value[row] = signs[row] * total + constants[row]
-        bound[row] = signs[row] * limit + constants[row]
+        value[row], bound[row] = signs[row] * total + 0.0, signs[row] * limit + 0.0  # not -0.0
     return status, source, value, bound, offsets, active

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
-from amortize_cli.jit import inlined, light_kernel, signed
+from amortize_cli.jit import inlined, kernel, light_kernel, signed
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.program.faults import Fault
+from amortize_cli.program.sums import accurate_sum
 from amortize_cli.program.work import (
     FEASIBLE,
     HAS_FINITE_MASK,
@@ -83,26 +84,12 @@ def _grid_step(objective: np.ndarray) -> float:
     return step
 
 
-@inlined
-def add_compensated(total: float, lost: float, term: float) -> tuple[float, float]:
-    """Add to the sum `total + lost`, in which large terms that cancel do not swallow small ones."""
-    added = total + term
-    lost += (total - added) + term if abs(total) >= abs(term) else (term - added) + total
-    return added, lost
-
-
-@light_kernel
+@kernel
 def value_and_bound(
-    objective: np.ndarray, active: np.ndarray, status: int, gap: float
+    constant: float, objective: np.ndarray, active: np.ndarray, status: int, gap: float
 ) -> tuple[float, float]:
     """Return those of the maximisation, with NaN where the status has none."""
-    # What is lost beside one bonus can itself be large enough to swallow the ordinary scores.
-    total = lost = lost_again = 0.0
-    for k in range(len(active)):
-        total, error = add_compensated(total, 0.0, objective[active[k]])
-        lost, lost_again = add_compensated(lost, lost_again, error)
-    if np.isfinite(total):
-        total = (total + lost) + lost_again
+    total = accurate_sum(constant, objective, active)
     if status == OPTIMAL:
         return total, total
     if status != FEASIBLE and status != UNKNOWN:
@@ -137,5 +124,5 @@ class SingleRow:
             code,
             source.item(),
             active,
-            *value_and_bound(self._objective, active, code, gap.item()),
+            *value_and_bound(0.0, self._objective, active, code, gap.item()),
         )

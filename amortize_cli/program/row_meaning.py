@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from amortize_cli.program.small_fractions import small_fractions
-from amortize_cli.program.spelling import SHORT_DIGITS, TRUSTED_DIGITS, Number
+from amortize_cli.program.spelling import SHORT_DIGITS, SINGLE_ROUNDOFF, TRUSTED_DIGITS, Number
 from amortize_cli.program.wide_rows import IntegerRow, fitted
 
 # A cancellation leaves a few bits, at the rounding error of numbers up to this many times larger.
@@ -16,8 +16,9 @@ RESIDUE_BITS, RESIDUE_ROUNDOFFS, RESIDUE_SINGLE_ROUNDOFFS = 8, 512, 16
 # So small a residue needs no larger number in its row to explain it. None is above the second.
 PLAIN_RESIDUE, MAX_RESIDUE = 1e-14, 5e-7
 SUM_ROUNDOFFS = 4
-# What a difference keeps of the rounding of its operands, if they were in the millions.
-DIFFERENCE_DOUBT = 5e-10
+# What a difference keeps of the rounding of its operands, if they were in the millions, or in
+# float32 below 10.
+DIFFERENCE_DOUBT, SINGLE_DIFFERENCE_DOUBT = 5e-10, 5e-7
 # Neither a sum's nor a difference's rounding may hide more than this share of any coefficient.
 SMALLEST_SHARE = 0.01
 # Beside computed coefficients even a short bound may be a sum that swallowed the smallest.
@@ -137,8 +138,11 @@ def _with_slack(row: SpelledRow, doubtful: set[Number]) -> Iterator[tuple[Intege
     scale <<= max(GRID_BITS - finest - scale.bit_length() + 2, 0)
     sizes = [abs(number.value) for number in row.coefficients]
     mass = sum(abs(number.value) for number in row.coefficients if number in doubts)
-    share = max(BOUND_SHARE, 2 * max(number.roundoff for number in doubts))
-    least_slack = min(DIFFERENCE_DOUBT, SMALLEST_SHARE * min(sizes))
+    is_single = any(number.is_single for number in doubts)
+    share = 2 * SINGLE_ROUNDOFF if is_single else BOUND_SHARE
+    least_slack = min(
+        SINGLE_DIFFERENCE_DOUBT if is_single else DIFFERENCE_DOUBT, SMALLEST_SHARE * min(sizes)
+    )
     negligible = min(NEGLIGIBLE_SHARE * sum(sizes), MAX_BOUND_SLACK)
     for sign, bound in ((-1, row.lower), (1, row.upper)):
         if bound is None:

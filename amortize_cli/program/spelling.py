@@ -71,10 +71,12 @@ def spell_row(
 ) -> list[Number]:
     """Spell both, and notice float32 that SciPy has widened or a file has printed."""
     numbers = list(map(_spell, [*coefficients, *bounds], are_single))
-    if any(are_single) or any(map(_was_widened, numbers)):
-        was_single = _fits_single
-    elif any(map(_were_printed, (numbers[: len(coefficients)], numbers[len(coefficients) :]))):
+    if not any(number.is_computed or number.is_single for number in numbers):
+        return numbers
+    if any(map(_were_printed, (numbers[: len(coefficients)], numbers[len(coefficients) :]))):
         was_single = _prints_single
+    elif any(are_single) or any(map(_was_widened, numbers)):
+        was_single = _fits_single
     else:
         return numbers
     return [
@@ -92,8 +94,12 @@ def _spell(value: float, is_single: bool) -> Number:
         return Number(value, str(int(value)), 0, is_single, False)
     text = str(np.float32(value)) if is_single else repr(value)
     digits = len(text.partition("e")[0].replace(".", "").strip("-0"))
-    if is_single or digits > MONEY_DIGITS:
-        return Number(value, text, digits, is_single, digits > SHORT_DIGITS)
+    if is_single:
+        # 3.4 - 3.5 gives -0.0999999.
+        most = SHORT_DIGITS - (_places(text) > TYPED_PLACES)
+        return Number(value, text, digits, True, digits > most)
+    if digits > MONEY_DIGITS:
+        return Number(value, text, digits, False, True)
     if (places := _places(text)) <= MONEY_PLACES and abs(value) < largest_whole:
         return Number(value, text, 0, False, False)
     most = TYPED_DIGITS if places <= TYPED_PLACES else SHORT_DIGITS
@@ -117,12 +123,15 @@ def _was_widened(number: Number) -> bool:
 
 def _were_printed(numbers: list[Number]) -> bool:
     """Tell whether these are float32 in print, beyond what chance explains."""
-    chance = 1.0
-    for number in dict.fromkeys(number for number in numbers if number.digits > SHORT_DIGITS):
+    chance, long = 1.0, dict.fromkeys(n for n in numbers if n.digits > SHORT_DIGITS)
+    for number in long:
         if not _prints_single(number):
             return False
         chance *= min(2 * number.half_unit(number.digits) / _single_spacing(number), 1)
-    return chance < SINGLE_COINCIDENCE and any(number.is_computed for number in numbers)
+    # Below 2 a mistake costs slack of less than 1e-6, so any two long numbers are enough.
+    if len(long) > 1 and all(number.is_computed and abs(number.value) < 2 for number in long):
+        return True
+    return chance < SINGLE_COINCIDENCE and any(number.is_computed for number in long)
 
 
 def _fits_single(number: Number) -> bool:

@@ -12,6 +12,8 @@ from amortize_cli.jit import light_kernel, signed
 
 # The magnitudes sum to less than 2^bits. The first stays exact in CP-SAT's own doubles.
 OBJECTIVE_BITS = (53, 60)
+# Beside a score this many times the usual, CP-SAT's LP is blind, and several solves are quicker.
+OUTSIZED = 1e8
 # Rounding gets a share of the tolerance, so that a proof can also serve smaller objectives.
 TOLERANCE_SHARE = 0.25
 
@@ -31,6 +33,9 @@ def round_objective(objective: np.ndarray, tolerance: float) -> Rounded | None:
         shift, error = _round(objective, bits, weights)
         if error <= TOLERANCE_SHARE * tolerance:
             return Rounded(weights.tolist(), shift, error)
+        sizes = np.abs(objective)
+        if sizes.max() / OUTSIZED > max(np.quantile(sizes, 0.5, method="lower"), 1):
+            break
     return None
 
 

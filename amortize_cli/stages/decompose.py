@@ -76,14 +76,16 @@ class Decompose:
             if len(possible):
                 self.cascade.solve(constraints, piece, possible)
             chosen[:, variables] = piece.chosen
-            gap += piece.gap
+            with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
+                gap += piece.gap
             np.maximum(source, piece.source, out=source)
             status[(piece.status == FEASIBLE) & (status == OPTIMAL)] = FEASIBLE
             status[piece.status == UNKNOWN] = UNKNOWN
             status[piece.status == INFEASIBLE] = INFEASIBLE
         chosen[(status == INFEASIBLE) | (status == UNKNOWN)] = 0
         work.chosen[rows], work.source[rows] = chosen, source
-        work.gap[rows] = gap * (1 + 2 * ROUNDOFF * len(parts))
+        with np.errstate(over="ignore"):
+            work.gap[rows] = gap * (1 + 2 * ROUNDOFF * len(parts))
         for row in rows[status == UNKNOWN].tolist():
             work.gap[row] = relaxation_gap(known, work.objectives[row], work.chosen[row])
         work.status[rows] = status

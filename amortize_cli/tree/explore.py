@@ -8,7 +8,7 @@ import numpy as np
 
 from amortize_cli.jit import light_kernel, signed, subroutine
 from amortize_cli.program.constraints import Constraints, Rows
-from amortize_cli.program.objective import add_compensated
+from amortize_cli.program.sums import add_compensated
 from amortize_cli.program.work import ROUNDOFF
 from amortize_cli.tree.certificate import proven_limit
 from amortize_cli.tree.domains import FIXED, Domains, fix, new_domains, propagate, undo

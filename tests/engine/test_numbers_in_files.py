@@ -101,6 +101,18 @@ def test_a_penalty_just_short_of_a_mask_blurs_nothing(amortize):
     assert values(amortize, write("c.jsonl", [row])) == pytest.approx([2.47])
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_bonuses_that_cancel_leave_the_value_of_the_other_scores(amortize, sign):
+    def all_of(scores, offset):
+        scores, size = [sign * score for score in scores], len(scores)
+        row = {"objective": scores, "a_dense": [[1] * size], "lower": [size]}
+        return row | {"offset": sign * offset, "sense": "max" if sign > 0 else "min"}
+
+    nested = [1e95, 1e75, 1e55, 1e36, 1e17]
+    rows = [all_of([1e18, 0.123], -1e18), all_of([*nested, 1.5, *(-x for x in nested)], 0)]
+    assert values(amortize, write("c.jsonl", rows)) == [sign * 0.123, sign * 1.5]
+
+
 def test_the_lowest_float_does_not_let_in_a_forbidden_variable(amortize):
     objectives = [[1.0, 1.0], [1.0, 0.0], [-1e9, 0.0], [-np.inf, np.finfo(float).min]]
     rows = [{"objective": c, "a_dense": [[1, 1]], "lower": [1], "upper": [1]} for c in objectives]

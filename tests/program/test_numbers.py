@@ -200,6 +200,13 @@ def test_a_cosine_of_a_right_angle_is_0(n):
     assert Amortizer().solve(np.ones(n), LinearConstraint([cosines], 0, 0)).value == n
 
 
+def test_a_mean_of_float32_ratings_meets_its_target():
+    for seed in SEEDS[::4]:
+        tenths = np.random.default_rng(seed).integers(31, 40, (1, 6))
+        given = LinearConstraint(np.float32(tenths / 10) - np.float32(3.5), lb=0)
+        assert accepted(given) == meant(tenths - 35, [0], [INF]), seed
+
+
 def test_wide_rows_of_computed_numbers_around_0_are_accepted():
     rng = np.random.default_rng(0)
     first, second = (p / p.sum() for p in np.exp(rng.normal(0, 8, (2, 500))))
