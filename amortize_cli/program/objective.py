@@ -68,19 +68,21 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray) -> tuple[float,
     )
     if valid and tolerance > most:
         # Values on a grid differ by a whole step or not at all, so a smaller gap is no gap.
-        tolerance = min(tolerance, max(most, _grid_step(objective) / 2))
+        tolerance = min(tolerance, max(most, _grid_step(objective, most) / 2))
     return scale, tolerance, masks, valid
 
 
 @inlined
-def _grid_step(objective: np.ndarray) -> float:
-    """The largest power of two that divides every finite score."""
+def _grid_step(objective: np.ndarray, too_fine: float) -> float:
+    """The largest power of two that divides every finite score, or 0 if that is `too_fine`."""
     step = np.inf
     for k in range(len(objective)):
         if objective[k] and objective[k] > -np.inf:
             fraction, exponent = math.frexp(abs(objective[k]))
             bits = signed(fraction * 2.0**53)
             step = min(step, math.ldexp(np.float64(bits & -bits), exponent - 53))
+            if step <= too_fine:
+                return 0.0
     return step
 
 

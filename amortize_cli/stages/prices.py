@@ -20,5 +20,9 @@ def solver_price(known: KnownClass) -> float:
 def purse(known: KnownClass, stage: str, trial: float) -> float:
     """The effort that a stage may still spend: what it has saved, plus `trial` solver calls."""
     account = known.accounts[stage]
-    earned = (trial + account.hits) * solver_price(known)
-    return earned + RETRY_SHARE * known.accounts["solver"].effort - account.effort
+    price, lp, solver = solver_price(known), known.accounts["lp"], known.accounts["solver"]
+    # The LP comes after the tree, so a program that the tree answers may have saved only that.
+    by_lp = stage == "tree" and lp.hits
+    saving = min(price, (lp.effort + solver.effort) / (lp.hits + solver.tries)) if by_lp else price
+    earned = trial * price + account.hits * saving
+    return earned + RETRY_SHARE * solver.effort - account.effort
