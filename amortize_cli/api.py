@@ -20,7 +20,7 @@ from amortize_cli.path_names import local_path
 from amortize_cli.program.batch import Answers, Batch
 from amortize_cli.program.constraints import Constraints
 from amortize_cli.program.from_scipy import class_of
-from amortize_cli.program.large_integers import LARGEST_EXACT, blurred_scores
+from amortize_cli.program.large_integers import blurred_rows
 from amortize_cli.program.layouts import LayoutMemo
 from amortize_cli.program.objective import SingleRow
 from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
@@ -238,8 +238,8 @@ def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:
         raise InputError(
             f"objective: has the shape {array.shape}; give solve a vector, or solve_many a matrix"
         )
-    if given.dtype.kind in "iuO" and (large := np.abs(array) >= LARGEST_EXACT).any():
-        for scores in np.atleast_2d(given)[np.atleast_2d(large).any(axis=1)]:
-            if fault := blurred_scores(scores.tolist()):
-                raise fault
+    if given.dtype.kind in "iuO" and given.size:
+        offsets = np.arange(0, given.size + 1, given.shape[-1])
+        if faults := blurred_rows(given.ravel(), offsets):
+            raise faults[min(faults)]
     return array

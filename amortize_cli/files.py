@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -26,6 +27,12 @@ def draft_in(folder: Path) -> Iterator[Path]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_draft(path: Path) -> bool:
+    """Tell whether `draft_in` made this file. Any other is somebody else's."""
+    has_our_name = re.fullmatch(rf"\.[0-9a-f]{{32}}{re.escape(DRAFT_SUFFIX)}", path.name)
+    return bool(has_our_name) and path.is_file() and not path.is_symlink()
 
 
 def publish(draft: Path, path: Path) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import re
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -19,15 +18,13 @@ from amortize_cli.cache.origins import is_traced
 from amortize_cli.cache.proofs import Proof, Proofs
 from amortize_cli.cache.shard import FORMAT_VERSION, Record, origins_of
 from amortize_cli.cache.store import Store
-from amortize_cli.files import DRAFT_SUFFIX, folder_handle
+from amortize_cli.files import folder_handle, is_draft
 from amortize_cli.program.constraints import Constraints, Rows
 from amortize_cli.program.groups import find_groups
 from amortize_cli.program.objective import load
 from amortize_cli.theorems.scan import implied
 
 DAMAGED_SUFFIX = ".damaged"
-# As `files.draft_in` names them. Any other file is somebody else's.
-_DRAFT = re.compile(rf"\.[0-9a-f]{{32}}{re.escape(DRAFT_SUFFIX)}")
 # No live writer keeps a draft this long.
 STALE_DRAFT_SECONDS = 3600
 # A proof replaces another only if it errs by no more than this share of the other's tolerance.
@@ -99,11 +96,10 @@ def compact(folder: Path) -> dict[str, int]:
 
 
 def _remove_stale_drafts(folder: Path) -> None:
-    for path in folder.iterdir():
-        if _DRAFT.fullmatch(path.name) and path.is_file() and not path.is_symlink():
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > STALE_DRAFT_SECONDS:
-                    path.unlink()
+    for path in filter(is_draft, folder.iterdir()):
+        with suppress(FileNotFoundError):
+            if time.time() - path.stat().st_mtime > STALE_DRAFT_SECONDS:
+                path.unlink()
 
 
 def _best_compilation(records: list[Record]) -> Record:

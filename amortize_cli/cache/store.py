@@ -69,7 +69,6 @@ class Store:
     def __init__(
         self, folder: Path, read_only: bool = False, warn: bool = True, writer: str | None = None
     ) -> None:
-        # Arrow would take a relative path with a colon for a URI.
         self.folder, self.read_only, self._warn = folder.absolute(), read_only, warn
         self._writer = writer or new_writer()
         self.loaded_from_others: set[Origins] = set()

@@ -6,14 +6,13 @@ root is last, and variables that a path skips are 0. Node 0 is the dead end and 
 
 from __future__ import annotations
 
-import sys
-
 import numpy as np
 
 from amortize_cli.jit import inlined, kernel, unsigned
 from amortize_cli.program.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
+    LARGEST_FLOAT,
     OPTIMAL,
     ROUNDOFF,
     SOURCES,
@@ -24,7 +23,6 @@ DEAD_END, GOAL = 0, 1
 SOURCE = SOURCES.index("compiled")
 # Objectives that go through the diagram side by side, in the lanes of a vector instruction.
 LANES = 8
-LOWEST = -sys.float_info.max
 # Beyond this, a value for every lane at every node no longer fits the processor's cache.
 MAX_NODES_FOR_LANES = 1 << 17
 
@@ -75,7 +73,7 @@ def _gap(
         taken = best[node] > best[low]
         other = best[low] if taken else best[high] + score
         # A sum that overflowed to -inf may be only just below the lowest float.
-        closest = min(closest, best[node] - max(other, LOWEST))
+        closest = min(closest, best[node] - max(other, -LARGEST_FLOAT))
         node, largest = (high, max(largest, -score)) if taken else (low, largest)
     return max(relative_error * largest * (1 + 8 * ROUNDOFF) - closest, 0.0)
 

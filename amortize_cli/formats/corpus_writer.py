@@ -17,6 +17,7 @@ from amortize_cli.errors import InputError, first_line
 from amortize_cli.files import check_output, published_output
 from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.path_names import output_file
+from amortize_cli.program.large_integers import LARGEST_EXACT
 from amortize_cli.widths import widened
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
@@ -308,7 +309,7 @@ def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
 
 def _floats(values: Any, dimensions: int) -> np.ndarray:
     array = np.array(values, ndmin=dimensions)
-    if array.dtype.kind in "iu" and ((abs(array) > 2**53) & (abs(array) < 2**62)).any():
+    if array.dtype.kind in "iu" and ((abs(array) > LARGEST_EXACT) & (abs(array) < 2**62)).any():
         raise ValueError("float64 would round integers above 2^53; write JSON Lines instead")
     return array if array.dtype == np.float32 else widened(array)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 
-from amortize_cli.program.faults import Fault
+import numpy as np
+
+from amortize_cli.program.faults import Fault, Faults
 
 LARGEST_EXACT = 2**53
 # Room for any float, and for any integer that a row can reach.
@@ -24,6 +26,14 @@ def bound_as_text(value: float) -> bytes:
 
 def bound_from_text(text: bytes) -> float:
     return int(text) if text.lstrip(b"-").isdigit() else float(text)
+
+
+def blurred_rows(scores: np.ndarray, offsets: np.ndarray) -> Faults:
+    """Apply `blurred_scores` to objectives that lie end to end."""
+    large = np.flatnonzero(np.abs(scores.astype(np.float64)) >= LARGEST_EXACT)
+    rows = np.unique(offsets.searchsorted(large, "right") - 1).tolist() if len(large) else []
+    found = {row: blurred_scores(scores[offsets[row] : offsets[row + 1]].tolist()) for row in rows}
+    return {row: fault for row, fault in found.items() if fault}
 
 
 def blurred_scores(scores: Iterable[object]) -> Fault | None:

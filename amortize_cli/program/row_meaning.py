@@ -97,8 +97,6 @@ def _printed_fractions(row: SpelledRow, long: list[Number]) -> dict[Number, Frac
 
 
 def _ratios(row: SpelledRow, fractions: dict[Number, Fraction]) -> list[tuple[int, int]]:
-    if not fractions:
-        return [number.ratio() for number in row.coefficients]
     return [
         fractions[number].as_integer_ratio() if number in fractions else number.ratio()
         for number in row.coefficients

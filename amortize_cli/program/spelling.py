@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.program.large_integers import LARGEST_EXACT
+from amortize_cli.program.work import ROUNDOFF
+
 # Significant digits that anyone may type, and that float32 holds. OR-Tools prints as many.
 SHORT_DIGITS = 6
 # Significant digits that are typed within so many decimal places.
@@ -19,7 +22,7 @@ MONEY_DIGITS, MONEY_PLACES = 14, 2
 TRUSTED_DIGITS = 12
 # From here on the 12th digit is too coarse, so a number that spells more is trusted further.
 LARGE, LARGE_TRUSTED_DIGITS = 1e6, 14
-SINGLE_ROUNDOFF, DOUBLE_ROUNDOFF = 2.0**-24, 2.0**-53
+SINGLE_ROUNDOFF = 2.0**-24
 # What a few operations in float32 lose.
 SINGLE_DOUBT = 8 * SINGLE_ROUNDOFF
 # A float32 in a float64 spells many digits, which any other number fits in 24 bits only by luck.
@@ -37,7 +40,7 @@ class Number(NamedTuple):
 
     @property
     def roundoff(self) -> float:
-        return SINGLE_ROUNDOFF if self.is_single else DOUBLE_ROUNDOFF
+        return SINGLE_ROUNDOFF if self.is_single else ROUNDOFF
 
     def ratio(self) -> tuple[int, int]:
         """The decimal as spelled, in lowest terms."""
@@ -89,7 +92,7 @@ def spell_row(
 
 @lru_cache(maxsize=4096, typed=True)
 def _spell(value: float, is_single: bool) -> Number:
-    largest_whole = 2**24 if is_single else 2**53
+    largest_whole = 2**24 if is_single else LARGEST_EXACT
     if isinstance(value, int) or (value.is_integer() and abs(value) <= largest_whole):
         return Number(value, str(int(value)), 0, is_single, False)
     text = str(np.float32(value)) if is_single else repr(value)
@@ -149,4 +152,4 @@ def _is_in_single_range(number: Number) -> bool:
 
 
 def _single_spacing(number: Number) -> float:
-    return math.ulp(number.value) * (SINGLE_ROUNDOFF / DOUBLE_ROUNDOFF)
+    return math.ulp(number.value) * (SINGLE_ROUNDOFF / ROUNDOFF)

@@ -7,6 +7,7 @@ MASK counts at face value but is not *ordinary*, so it does not set the scale.
 from __future__ import annotations
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ MASK = -1e9
 # A score this low is worth testing for whether it outweighs all the others.
 PENALTY = -1e6
 ROUNDOFF = 2.0**-53
+LARGEST_FLOAT = sys.float_info.max
 
 OPEN, OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN, INVALID = range(6)
 STATUSES = ("open", "optimal", "feasible", "infeasible", "unknown", "invalid")

@@ -30,13 +30,17 @@ def round_objective(objective: np.ndarray, tolerance: float) -> Rounded | None:
     """Round in one step, or return None if that could lose too much."""
     weights = np.empty(len(objective), np.int64)
     for bits in OBJECTIVE_BITS:
+        if bits > OBJECTIVE_BITS[0] and _has_outsized_score(objective):
+            break
         shift, error = _round(objective, bits, weights)
         if error <= TOLERANCE_SHARE * tolerance:
             return Rounded(weights.tolist(), shift, error)
-        sizes = np.abs(objective)
-        if sizes.max() / OUTSIZED > max(np.quantile(sizes, 0.5, method="lower"), 1):
-            break
     return None
+
+
+def _has_outsized_score(objective: np.ndarray) -> bool:
+    sizes = np.abs(objective)
+    return bool(sizes.max() / OUTSIZED > max(np.quantile(sizes, 0.5, method="lower"), 1))
 
 
 @light_kernel

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from amortize_cli.cache.known import KnownClass
 
 # A stage that has stopped paying may still spend this share of what the solver does, to find out
@@ -17,12 +19,17 @@ def solver_price(known: KnownClass) -> float:
     return 600e3 + 2000 * known.constraints.size
 
 
-def purse(known: KnownClass, stage: str, trial: float) -> float:
-    """The effort that a stage may still spend: what it has saved, plus `trial` solver calls."""
-    account = known.accounts[stage]
-    price, lp, solver = solver_price(known), known.accounts["lp"], known.accounts["solver"]
-    # The LP comes after the tree, so a program that the tree answers may have saved only that.
-    by_lp = stage == "tree" and lp.hits
-    saving = min(price, (lp.effort + solver.effort) / (lp.hits + solver.tries)) if by_lp else price
-    earned = trial * price + account.hits * saving
-    return earned + RETRY_SHARE * solver.effort - account.effort
+def lp_or_solver_price(known: KnownClass) -> float:
+    """The mean effort of an answer from those two stages, once the LP has given one."""
+    lp, solver = known.accounts["lp"], known.accounts["solver"]
+    return (lp.effort + solver.effort) / (lp.hits + solver.tries) if lp.hits else math.inf
+
+
+def purse(known: KnownClass, stage: str, trial: float, saving: float = math.inf) -> float:
+    """The effort that a stage may still spend: what it has saved, plus `trial` solver calls.
+
+    An answer saves a solver call, or `saving` if that is less.
+    """
+    account, price = known.accounts[stage], solver_price(known)
+    earned = trial * price + account.hits * min(price, saving)
+    return earned + RETRY_SHARE * known.accounts["solver"].effort - account.effort

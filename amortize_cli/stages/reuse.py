@@ -93,7 +93,8 @@ class Reuse:
         scope, readings = self.context.scope(work, row), [objective]
         if work.masks.item(row) & HAS_PENALTY:
             # Once forbidden, a penalty no longer drowns the other scores in the tests' sums.
-            readings.insert(0, forbid_dominant_penalties(objective))
+            avoiding = forbid_dominant_penalties(objective)
+            readings = readings if avoiding is objective else [avoiding, objective]
         for reading in readings:
             for solution in evidence.best(reading, tolerance, scope):
                 chosen, proofs = (

@@ -9,7 +9,6 @@ however large. It gives up when its budget runs out.
 
 from __future__ import annotations
 
-import sys
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from amortize_cli.program.groups import Groups, unpack_groups
 from amortize_cli.program.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
+    LARGEST_FLOAT,
     OPTIMAL,
     ROUNDOFF,
     SOURCES,
@@ -37,7 +37,6 @@ MIN_BUDGET, MAX_PRICE = 80e3, 5e6
 ROWS_BETWEEN_PULSES = 1024
 STEP_EFFORT = 3.0
 EXHAUSTED, GAVE_UP = 0, 1
-HIGHEST = sys.float_info.max
 
 
 @dataclass
@@ -128,7 +127,7 @@ def _answer(
             tries, effort = tries + 1, effort + STEP_EFFORT * steps
             # Regrets are sums of positive differences, so they err relative to their size.
             error = 4 * ROUNDOFF * (options + height + 2) * regret
-            if work.tolerance[row] < error and regret + 2 * error < min(runner_up, HIGHEST):
+            if work.tolerance[row] < error and regret + 2 * error < min(runner_up, LARGEST_FLOAT):
                 error = 0.0
             if outcome == EXHAUSTED and error <= work.tolerance[row]:
                 for pick in best:

@@ -19,7 +19,7 @@ from amortize_cli.program.work import (
     forbid_dominant_penalties,
 )
 from amortize_cli.stages.cascade import Context
-from amortize_cli.stages.prices import purse, solver_price
+from amortize_cli.stages.prices import lp_or_solver_price, purse, solver_price
 from amortize_cli.stages.solver import best_cached
 from amortize_cli.tree.explore import Tree
 
@@ -50,7 +50,8 @@ class TreeSearch:
     def answer(self, known: KnownClass, work: Work, rows: np.ndarray) -> np.ndarray:
         account, solved = known.accounts["tree"], known.accounts["solver"].tries
         price = min(solver_price(known) * (1 if solved else self.context.surprise), MAX_BUDGET)
-        funds = purse(known, "tree", min(TRIAL_SHARE * (len(rows) + solved), MAX_TRIAL))
+        trial = min(TRIAL_SHARE * (len(rows) + solved), MAX_TRIAL)
+        funds = purse(known, "tree", trial, saving=lp_or_solver_price(known))
         is_new = not account.tries and not solved
         if is_new:
             self._savings = min(self._savings + TRIAL_SHARE * price, MAX_SAVINGS * price)

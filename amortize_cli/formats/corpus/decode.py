@@ -15,7 +15,7 @@ from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.source import Chunk
 from amortize_cli.limits import MAX_VARIABLES
 from amortize_cli.program.faults import Fault, Faults
-from amortize_cli.program.large_integers import LARGEST_EXACT, blurred_scores
+from amortize_cli.program.large_integers import blurred_rows
 from amortize_cli.program.layouts import CONSTRAINT_COLUMNS, DENSE_WIDTHS, Ragged
 from amortize_cli.program.scoring import Gold
 
@@ -143,12 +143,8 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
         missing = Fault("objective", "is missing or null; give a list of numbers")
         rows.flag(~objective.present, lambda row: missing)
     if objective.values.dtype.kind != "f":
-        large = np.flatnonzero(np.abs(values) >= LARGEST_EXACT)
-        for row in np.unique(objective.offsets.searchsorted(large, "right") - 1).tolist():
-            if fault := blurred_scores(
-                objective.values[slice(*objective.offsets[row : row + 2])].tolist()
-            ):
-                rows.faults.setdefault(row, fault)
+        for row, fault in blurred_rows(objective.values, objective.offsets).items():
+            rows.faults.setdefault(row, fault)
     rows.flag(
         variables > MAX_VARIABLES,
         lambda row: Fault(

@@ -10,12 +10,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from amortize_cli.arrow_files import parquet_reader
+from amortize_cli.formats.solutions import OWN_COLUMNS
 from amortize_cli.run_layout import SOLUTIONS
 
 # In a folder, a .json file is more likely a note about the parts than one of them.
 PART_SUFFIXES = (".parquet", ".parq", ".pq", ".jsonl", ".ndjson")
 _SHARD = re.compile(r"v\d+-[a-z]+-[0-9a-f]+-[0-9a-f]{32}\.parquet(\.damaged)?")
-_SOLUTION_COLUMNS = ["id", "status", "active", "value", "bound", "source"]
+_SOLUTION_COLUMNS = [name for name in OWN_COLUMNS if name != "active_names"]
 _REPORT_OPENING = b'{\n  "format_version": '
 
 

@@ -19,12 +19,7 @@ from amortize_cli.formats.corpus.columns import BOUND_TEXT
 from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
 from amortize_cli.limits import MAX_LINE_BYTES
 from amortize_cli.program.faults import Fault, Faults
-from amortize_cli.program.large_integers import (
-    LARGEST_EXACT,
-    blurred_scores,
-    bound_as_text,
-    is_large,
-)
+from amortize_cli.program.large_integers import blurred_scores, bound_as_text, is_large
 
 # Parsed JSON takes many times its size in memory.
 BATCH_BYTES = 4 << 20
@@ -193,15 +188,13 @@ def _number(value: Any) -> float | None:
 
 def _scores(values: Any) -> list[float | None]:
     scores = _NUMBERS[0](values)
-    if max(map(abs, filter(None, scores)), default=0) >= LARGEST_EXACT and (
-        fault := blurred_scores(values)
-    ):
+    if fault := blurred_scores(values):
         raise fault
     return scores
 
 
 def _bound(value: Any) -> float | None:
-    return value if type(value) is int and is_large(value) else _number(value)
+    return value if is_large(value) else _number(value)
 
 
 def _as_bounds(lists: list[Any]) -> pa.Array:
