@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from amortize_cli.errors import AmortizeError, InputError, SettingsError, SolverError
+from amortize_cli.base.errors import AmortizeError, InputError, SettingsError, SolverError
 
 if TYPE_CHECKING:
     from amortize_cli.api import Amortizer, Solution, Solutions
     from amortize_cli.formats.corpus_writer import write_corpus
-    from amortize_cli.program.constraints import Constraints
-    from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
+    from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
+    from amortize_cli.problem.constraints import Constraints
 
 __version__ = "0.2.0"
 __all__ = [
@@ -33,8 +33,8 @@ __all__ = [
 # Loaded on first use, so that `amortize --help` imports neither NumPy nor a solver.
 _HOMES = {
     **dict.fromkeys(("Amortizer", "Solution", "Solutions"), "api"),
-    **dict.fromkeys(("Model", "Outcome", "Request", "Solver"), "solvers.protocol"),
-    "Constraints": "program.constraints",
+    **dict.fromkeys(("Model", "Outcome", "Request", "Solver"), "methods.solver.protocol"),
+    "Constraints": "problem.constraints",
     "write_corpus": "formats.corpus_writer",
 }
 

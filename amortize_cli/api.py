@@ -13,19 +13,19 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amortize_cli.engine.core import Engine
-from amortize_cli.engine.options import DEFAULT_MEMORY_MIB
-from amortize_cli.errors import InputError, SettingsError
-from amortize_cli.path_names import local_path
-from amortize_cli.program.batch import Answers, Batch
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.from_scipy import class_of
-from amortize_cli.program.large_integers import blurred_rows
-from amortize_cli.program.layouts import LayoutMemo
-from amortize_cli.program.objective import SingleRow
-from amortize_cli.program.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
-from amortize_cli.settings import Settings
-from amortize_cli.solvers.protocol import Solver
+from amortize_cli.base.errors import InputError, SettingsError
+from amortize_cli.base.path_names import local_path
+from amortize_cli.methods.solver.protocol import Solver
+from amortize_cli.problem.batch import Answers, Batch
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.from_scipy import class_of
+from amortize_cli.problem.layouts import LayoutMemo
+from amortize_cli.problem.numbers.large_integers import blurred_rows
+from amortize_cli.problem.objective import SingleRow
+from amortize_cli.problem.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
+from amortize_cli.runs.options import DEFAULT_MEMORY_MIB
+from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.settings import Settings
 
 if TYPE_CHECKING:
     from scipy.optimize import LinearConstraint

@@ -18,7 +18,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.files import published
+from amortize_cli.base.files import published
 from amortize_cli.formats.corpus_writer import write_corpus
 from amortize_cli.formats.srl.importer import import_srl
 from amortize_cli.formats.srl.scores import ScoresTable

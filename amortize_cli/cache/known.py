@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from amortize_cli.cache.evidence import Evidence
-from amortize_cli.diagram.evaluate import Diagram
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.groups import Groups, as_groups, find_groups
+from amortize_cli.methods.diagram.evaluate import Diagram
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.groups import Groups, as_groups, find_groups
 
 if TYPE_CHECKING:
     from amortize_cli.cache.shard import Record

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from amortize_cli.base.files import folder_handle, is_draft
 from amortize_cli.cache.evidence import Evidence
 from amortize_cli.cache.known import Compilation
 from amortize_cli.cache.listings import add_listing, listed_programs
@@ -18,11 +19,10 @@ from amortize_cli.cache.origins import is_traced
 from amortize_cli.cache.proofs import Proof, Proofs
 from amortize_cli.cache.shard import FORMAT_VERSION, Record, origins_of
 from amortize_cli.cache.store import Store
-from amortize_cli.files import folder_handle, is_draft
-from amortize_cli.program.constraints import Constraints, Rows
-from amortize_cli.program.groups import find_groups
-from amortize_cli.program.objective import load
-from amortize_cli.theorems.scan import implied
+from amortize_cli.problem.constraints import Constraints, Rows
+from amortize_cli.problem.groups import find_groups
+from amortize_cli.problem.objective import load
+from amortize_cli.reuse.scan import implied
 
 DAMAGED_SUFFIX = ".damaged"
 # No live writer keeps a draft this long.

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from typing import TYPE_CHECKING
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.program.constraints import Constraints
+from amortize_cli.problem.constraints import Constraints
 
 if TYPE_CHECKING:
     from amortize_cli.cache.view import View

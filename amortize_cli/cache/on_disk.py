@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from amortize_cli.errors import AmortizeError
+from amortize_cli.base.errors import AmortizeError
 
 # Each such array holds a file open, so the memory budget also bounds the open files.
 MIN_BYTES = 1 << 20

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
-from amortize_cli.jit import kernel
+from amortize_cli.base.jit import kernel
 
 # A record's origins. Only those of format 1 can have several.
 Origins = tuple[int, ...]

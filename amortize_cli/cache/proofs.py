@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import light_kernel
+from amortize_cli.base.jit import light_kernel
 
 
 class Proof(NamedTuple):

@@ -14,12 +14,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amortize_cli.arrow import from_numpy, to_numpy
-from amortize_cli.arrow_files import local_file, parquet_reader, parquet_writer
+from amortize_cli.base.arrow import from_numpy, to_numpy
+from amortize_cli.base.arrow_files import local_file, parquet_reader, parquet_writer
+from amortize_cli.base.errors import AmortizeError, first_line
+from amortize_cli.base.files import content_hash, draft_in, publish
 from amortize_cli.cache import on_disk
 from amortize_cli.cache.origins import Origins, origins_of_format_1
-from amortize_cli.errors import AmortizeError, first_line
-from amortize_cli.files import content_hash, draft_in, publish
 
 FORMAT_VERSION = 2
 # For each kind of shard, the arrays that a record holds, each as little-endian bytes.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.jit import inlined, kernel, light_kernel, mixed, unsigned
 from amortize_cli.cache.origins import program_hashes, ranges
-from amortize_cli.jit import inlined, kernel, light_kernel, mixed, unsigned
 
 # Of solutions that tie for the best score, only this many are tested.
 MAX_TIES = 32

@@ -12,7 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from amortize_cli import clock
+from amortize_cli.base import clock
+from amortize_cli.base.errors import AmortizeError, first_line
 from amortize_cli.cache.origins import Origins
 from amortize_cli.cache.shard import (
     FIELDS,
@@ -26,7 +27,6 @@ from amortize_cli.cache.shard import (
     origins_of,
     write_shard,
 )
-from amortize_cli.errors import AmortizeError, first_line
 
 PENDING_BYTES = 32 << 20
 DECODED_BYTES = 16 << 20

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amortize_cli import clock
+from amortize_cli.base import clock
 from amortize_cli.cache.held import Held
 from amortize_cli.cache.listings import add_listing
 from amortize_cli.cache.origins import NO_ORIGIN, Origins

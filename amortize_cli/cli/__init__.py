@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from amortize_cli import __version__, process
-from amortize_cli.errors import AmortizeError, SettingsError, first_line
+from amortize_cli import __version__
+from amortize_cli.base import process
+from amortize_cli.base.errors import AmortizeError, SettingsError, first_line
 
 # Command name -> the module of this package whose `command` implements it.
 COMMANDS = {

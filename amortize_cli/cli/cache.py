@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
+from amortize_cli.base.errors import AmortizeError
 from amortize_cli.cli import options
-from amortize_cli.engine.options import DEFAULT_CACHE
-from amortize_cli.errors import AmortizeError
 from amortize_cli.reports.summary import summary
+from amortize_cli.runs.options import DEFAULT_CACHE
 
 
 @click.group("cache")
@@ -36,7 +36,7 @@ def warm(**values: Any) -> None:
     """
     chosen = options.run_options(**values)
     from amortize_cli.cache.store import Store
-    from amortize_cli.engine.run import warm_cache
+    from amortize_cli.runs.run import warm_cache
 
     assert chosen.cache is not None
     options.check_cache_folder(chosen.cache)

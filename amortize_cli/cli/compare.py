@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
+from amortize_cli.base.errors import SettingsError
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.cli.report import output_options
-from amortize_cli.engine.compare_settings import DEFAULT_SCHEMES, expand
-from amortize_cli.errors import SettingsError
+from amortize_cli.reports.compare_settings import DEFAULT_SCHEMES, expand
 from amortize_cli.reports.output import Output
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import find_runs
-from amortize_cli.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
+from amortize_cli.schedule.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
 
 
 @click.command("compare")
@@ -75,8 +75,8 @@ def command(repeats: int, baseline: bool, **values: Any) -> None:
     )
     format, path, force = (values.pop(name) for name in ("format", "output", "force"))
     shared = options.run_options(scheme="auto", **values)
-    from amortize_cli.engine.compare import compare
     from amortize_cli.formats.corpus.files import input_files
+    from amortize_cli.reports.compare import compare
 
     tables = [*shared.corpus, shared.constraints] if shared.constraints else shared.corpus
     output = Output.checked(format, path, force, input_files(tables))

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.files import check_output, published_output, same_file
+from amortize_cli.base.streams import STDOUT, is_stream
 from amortize_cli.cli.import_ import force_option, label_files, scores_options
 from amortize_cli.cli.paths import INPUT_FILE, INPUT_FOLDER, OUTPUT_FILE, announce
-from amortize_cli.errors import SettingsError
-from amortize_cli.files import check_output, published_output, same_file
-from amortize_cli.run_layout import REPORT, SOLUTIONS
-from amortize_cli.streams import STDOUT, is_stream
+from amortize_cli.formats.run_layout import REPORT, SOLUTIONS
 
 if TYPE_CHECKING:
     from amortize_cli.formats.srl.scores import ScoresTable

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.files import check_output
 from amortize_cli.cli.paths import INPUT_FILE, OUTPUT_FILE, announce
-from amortize_cli.errors import SettingsError
-from amortize_cli.files import check_output
 
 FAMILY_NAMES = ("one-label", "overlap", "unique", "references", "continuations", "legal")
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from amortize_cli.base.errors import require_extra
+from amortize_cli.base.files import check_output, published_output
 from amortize_cli.cli.paths import INPUT_FILE, INPUT_PATH, OUTPUT_FILE, OUTPUT_FOLDER
-from amortize_cli.errors import require_extra
-from amortize_cli.files import check_output, published_output
 from amortize_cli.infnet.settings import INFERENCES, LAYOUTS, METHODS, read_settings
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
+from amortize_cli.base.errors import SettingsError
 from amortize_cli.cli import options
-from amortize_cli.errors import SettingsError
 from amortize_cli.reports.inspection import describe
 from amortize_cli.reports.output import UNLIMITED_WIDTH
 
@@ -48,7 +48,7 @@ def command(as_json: bool, **values: Any) -> None:
     """
     if not 0 < values["seconds"] < math.inf:
         raise SettingsError("--seconds must be a finite number above 0")
-    from amortize_cli.engine.inspect import inspect_corpus
+    from amortize_cli.reports.inspect import inspect_corpus
 
     findings = inspect_corpus(**values)
     width = shutil.get_terminal_size((UNLIMITED_WIDTH, 0)).columns

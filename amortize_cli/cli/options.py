@@ -11,10 +11,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from amortize_cli.base.errors import InputError, SettingsError, first_line
 from amortize_cli.cli.paths import OUTPUT_FOLDER, PATH
-from amortize_cli.engine.options import DEFAULT_CACHE, DEFAULT_MEMORY_MIB, RunOptions
-from amortize_cli.errors import InputError, SettingsError, first_line
-from amortize_cli.settings import CLASSES, SCHEME_OPTIONS, Settings, applies
+from amortize_cli.runs.options import DEFAULT_CACHE, DEFAULT_MEMORY_MIB, RunOptions
+from amortize_cli.schedule.settings import CLASSES, SCHEME_OPTIONS, Settings, applies
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

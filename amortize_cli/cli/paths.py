@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from amortize_cli.errors import SettingsError
-from amortize_cli.path_names import local_path, output_file, output_folder
-from amortize_cli.streams import STDOUT, descriptor_of
+from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.path_names import local_path, output_file, output_folder
+from amortize_cli.base.streams import STDOUT, descriptor_of
 
 
 class _Named(click.Path):

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.streams import STDOUT
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FILE, PATH
-from amortize_cli.errors import InputError
+from amortize_cli.formats.run_layout import REPORT, RUNS_FOLDER, SOLUTIONS
 from amortize_cli.reports.output import FORMATS, Output
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import COMPARISON, find_runs
-from amortize_cli.run_layout import REPORT, RUNS_FOLDER, SOLUTIONS
-from amortize_cli.streams import STDOUT
 
 output_options = options.together(
     click.option(

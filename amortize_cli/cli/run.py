@@ -7,11 +7,11 @@ import click
 
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
-from amortize_cli.engine.options import DEFAULT_BASELINE_SAMPLE
-from amortize_cli.engine.spawn import start_early
+from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.reports.summary import summary
-from amortize_cli.run_layout import SOLUTIONS
-from amortize_cli.settings import SCHEME_NAMES
+from amortize_cli.runs.options import DEFAULT_BASELINE_SAMPLE
+from amortize_cli.runs.spawn import start_early
+from amortize_cli.schedule.settings import SCHEME_NAMES
 
 
 @click.command("run")
@@ -61,7 +61,7 @@ def command(**values: Any) -> None:
     """
     started, chosen = time.time(), options.run_options(**values)
     start_early(chosen)
-    from amortize_cli.engine.run import run_corpus
+    from amortize_cli.runs.run import run_corpus
 
     run = run_corpus(chosen, started)
     if run.was_finished:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from amortize_cli.formats.corpus.source import match_names
-from amortize_cli.program.faults import Fault
+from amortize_cli.problem.faults import Fault
 
 # Reserved for columns that will change the program.
 RESERVED = {"require[ds]?|structures?": "This release has no such column: use constraints instead"}

@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from amortize_cli.arrow_files import parquet_writer
-from amortize_cli.errors import InputError, first_line
-from amortize_cli.files import check_output, published_output
-from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.path_names import output_file
-from amortize_cli.program.large_integers import LARGEST_EXACT
-from amortize_cli.widths import widened
+from amortize_cli.base.arrow_files import parquet_writer
+from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.base.files import check_output, published_output
+from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.base.path_names import output_file
+from amortize_cli.problem.numbers.large_integers import LARGEST_EXACT
+from amortize_cli.problem.numbers.widths import widened
 
 # A row group is what a reader holds in memory, and what a worker takes at a time.
 GROUP_ROWS = 8192

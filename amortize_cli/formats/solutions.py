@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.arrow import from_numpy, from_strings, validity
-from amortize_cli.arrow_files import parquet_writer
+from amortize_cli.base.arrow import from_numpy, from_strings, validity
+from amortize_cli.base.arrow_files import parquet_writer
 from amortize_cli.formats.corpus.columns import plain, spelled
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.jsonl import as_text
-from amortize_cli.program.batch import Answers
-from amortize_cli.program.work import FEASIBLE, INVALID, OPTIMAL, SOURCES, STATUSES, UNKNOWN
+from amortize_cli.problem.batch import Answers
+from amortize_cli.problem.work import FEASIBLE, INVALID, OPTIMAL, SOURCES, STATUSES, UNKNOWN
 
 OWN_COLUMNS = ("id", "status", "active", "value", "bound", "source", "active_names")
 GROUP_BYTES = 8 << 20

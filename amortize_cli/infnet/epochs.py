@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from amortize_cli.errors import AmortizeError
+from amortize_cli.base.errors import AmortizeError
 from amortize_cli.infnet.batches import Batch, Examples
 from amortize_cli.infnet.settings import Phase
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from amortize_cli.errors import SettingsError
+from amortize_cli.base.errors import SettingsError
 from amortize_cli.infnet.batches import Batch, Examples, LocalNetwork
 from amortize_cli.infnet.descent import descend
 from amortize_cli.infnet.energy import Energy

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.groups import Groups
-from amortize_cli.program.work import MASK
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.groups import Groups
+from amortize_cli.problem.work import MASK
 
 HIDDEN = 64
 STEPS, BATCH, LEARNING_RATE = 120, 128, 0.01

@@ -10,7 +10,7 @@ from dataclasses import Field, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from amortize_cli.errors import SettingsError
+from amortize_cli.base.errors import SettingsError
 
 TASKS = ("multilabel", "tagging")
 METHODS = ("infnet", "local", "crf", "crf-infnet")

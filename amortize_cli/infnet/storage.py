@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from amortize_cli import __version__
-from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line
-from amortize_cli.files import content_hash, published
+from amortize_cli.base.errors import AmortizeError, InputError, SettingsError, first_line
+from amortize_cli.base.files import content_hash, published
 from amortize_cli.infnet.model import Model
 from amortize_cli.infnet.multilabel.model import Classifier
 from amortize_cli.infnet.settings import Settings, updated

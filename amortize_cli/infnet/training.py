@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from amortize_cli.errors import AmortizeError, InputError, SettingsError, first_line
+from amortize_cli.base.errors import AmortizeError, InputError, SettingsError, first_line
 from amortize_cli.infnet.batches import Examples
 from amortize_cli.infnet.epochs import Progress, Trainer, silent
 from amortize_cli.infnet.model import Model

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from amortize_cli.errors import require_extra
-from amortize_cli.files import check_output, published_output
+from amortize_cli.base.errors import require_extra
+from amortize_cli.base.files import check_output, published_output
 from amortize_cli.reports import markup, records, terminal
 from amortize_cli.reports.results import Section
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amortize_cli.errors import AmortizeError, InputError, first_line
-from amortize_cli.run_layout import CHECKPOINTS_PREFIX, FORMAT_VERSION, REPORT, SOLUTIONS
+from amortize_cli.base.errors import AmortizeError, InputError, first_line
+from amortize_cli.formats.run_layout import CHECKPOINTS_PREFIX, FORMAT_VERSION, REPORT, SOLUTIONS
 
 # Marks a folder whose runs `amortize compare` made: runs of equal settings there are repeats.
 COMPARISON = "comparison.json"

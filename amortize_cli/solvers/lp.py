@@ -8,8 +8,8 @@ from typing import NamedTuple
 import highspy
 import numpy as np
 
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.solvers.helper_thread import helper_thread
+from amortize_cli.base.helper_thread import helper_thread
+from amortize_cli.problem.constraints import Constraints
 
 OPTIONS: dict[str, bool | str | float] = {
     "output_flag": False,

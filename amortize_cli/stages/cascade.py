@@ -12,10 +12,10 @@ import numpy as np
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.memory import Cache
 from amortize_cli.cache.support import Span
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.work import OPEN, Work
-from amortize_cli.settings import Settings
-from amortize_cli.solvers.protocol import Solver
+from amortize_cli.methods.solver.protocol import Solver
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.work import OPEN, Work
+from amortize_cli.schedule.settings import Settings
 
 
 class Stage(Protocol):

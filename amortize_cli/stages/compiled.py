@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.diagram.build import compile_class
-from amortize_cli.diagram.evaluate import Diagram
-from amortize_cli.program.work import RELATIVE_TOLERANCE, Work
+from amortize_cli.methods.diagram.build import compile_class
+from amortize_cli.methods.diagram.evaluate import Diagram
+from amortize_cli.problem.work import RELATIVE_TOLERANCE, Work
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import solver_price
 

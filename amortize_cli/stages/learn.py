@@ -8,10 +8,10 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.proofs import Proof
-from amortize_cli.program.work import HAS_FORBIDDEN, OPTIMAL, Work
+from amortize_cli.problem.work import HAS_FORBIDDEN, OPTIMAL, Work
+from amortize_cli.reuse.loss import relaxation_margin
+from amortize_cli.reuse.scan import implied
 from amortize_cli.stages.cascade import Cascade, Context
-from amortize_cli.theorems.loss import relaxation_margin
-from amortize_cli.theorems.scan import implied
 
 
 def is_evidence(work: Work, row: int) -> bool:

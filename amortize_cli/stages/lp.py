@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amortize_cli import clock
+from amortize_cli.base import clock
+from amortize_cli.base.jit import kernel
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.jit import kernel
-from amortize_cli.program.constraints import Rows
-from amortize_cli.program.work import OPTIMAL, ROUNDOFF, SOURCES, Work
+from amortize_cli.problem.constraints import Rows
+from amortize_cli.problem.work import OPTIMAL, ROUNDOFF, SOURCES, Work
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import purse
 

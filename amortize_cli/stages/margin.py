@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.program.work import ROUNDOFF, Work
+from amortize_cli.problem.work import ROUNDOFF, Work
+from amortize_cli.reuse.loss import ONLY_SOLUTION
 from amortize_cli.stages.learn import Learner, is_evidence
 from amortize_cli.stages.solver import SolverCalls
-from amortize_cli.theorems.loss import ONLY_SOLUTION
 
 
 @dataclass

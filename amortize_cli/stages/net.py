@@ -8,7 +8,7 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.infnet.program_net import HIDDEN, ProgramNet
-from amortize_cli.program.work import FEASIBLE, MASK, SOURCES, Work
+from amortize_cli.problem.work import FEASIBLE, MASK, SOURCES, Work
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.solver import relaxation_gap
 

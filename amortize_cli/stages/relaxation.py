@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.jit import kernel, unsigned
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.jit import kernel, unsigned
-from amortize_cli.program.constraints import unpack_rows
-from amortize_cli.program.groups import unpack_groups
-from amortize_cli.program.work import INFEASIBLE, OPTIMAL, SOURCES, Work
+from amortize_cli.problem.constraints import unpack_rows
+from amortize_cli.problem.groups import unpack_groups
+from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, SOURCES, Work
 
 SOURCE = SOURCES.index("relaxation")
 

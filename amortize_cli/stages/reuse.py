@@ -10,7 +10,7 @@ import numpy as np
 
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.proofs import Proofs
-from amortize_cli.program.work import (
+from amortize_cli.problem.work import (
     FEASIBLE,
     HAS_PENALTY,
     OPTIMAL,
@@ -18,13 +18,13 @@ from amortize_cli.program.work import (
     Work,
     forbid_dominant_penalties,
 )
+from amortize_cli.reuse.cone import find_multipliers
+from amortize_cli.reuse.loss import MISS, anchors_of, combined_loss
+from amortize_cli.reuse.scan import PLAIN, REPEAT, scan
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.learn import Learner
 from amortize_cli.stages.prices import purse
 from amortize_cli.stages.solver import relaxation_gap
-from amortize_cli.theorems.cone import find_multipliers
-from amortize_cli.theorems.loss import MISS, anchors_of, combined_loss
-from amortize_cli.theorems.scan import PLAIN, REPEAT, scan
 
 SCORING_EFFORT = 20
 

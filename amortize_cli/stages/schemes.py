@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from amortize_cli import clock
-from amortize_cli.errors import require_extra
+from amortize_cli.base import clock
+from amortize_cli.base.errors import require_extra
+from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.stages.cascade import Cascade, Context
 from amortize_cli.stages.compiled import Compiled
 from amortize_cli.stages.decompose import Decompose
@@ -18,7 +19,6 @@ from amortize_cli.stages.reuse import ConeTest, Reuse, ScanTest, WhileItPays
 from amortize_cli.stages.search import Search
 from amortize_cli.stages.solver import Solve, SolverCalls
 from amortize_cli.stages.tree import TreeSearch
-from amortize_cli.theorems.scan import MARGIN, REPEAT, SCALED
 
 
 def _lp_counter(context: Context) -> Callable[[], None]:

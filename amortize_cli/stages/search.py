@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.jit import inlined, kernel, subroutine
-from amortize_cli.program.constraints import Rows, unpack_rows
-from amortize_cli.program.groups import Groups, unpack_groups
-from amortize_cli.program.work import (
+from amortize_cli.problem.constraints import Rows, unpack_rows
+from amortize_cli.problem.groups import Groups, unpack_groups
+from amortize_cli.problem.work import (
     HAS_FINITE_MASK,
     INFEASIBLE,
     LARGEST_FLOAT,

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amortize_cli import clock
+from amortize_cli.base import clock
+from amortize_cli.base.errors import SolverError
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.errors import SolverError
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.narrow import narrow
-from amortize_cli.program.parts import Part
-from amortize_cli.program.polish import polish
-from amortize_cli.program.work import (
+from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.narrow import narrow
+from amortize_cli.problem.parts import Part
+from amortize_cli.problem.polish import polish
+from amortize_cli.problem.work import (
     PENALTY,
     SOURCES,
     STATUSES,
@@ -23,10 +24,9 @@ from amortize_cli.program.work import (
     forbid_dominant_penalties,
     rounded_up,
 )
-from amortize_cli.solvers.protocol import Model, Outcome, Request, Solver
+from amortize_cli.reuse.loss import regret
 from amortize_cli.stages.cascade import Context
 from amortize_cli.stages.prices import solver_price
-from amortize_cli.theorems.loss import regret
 
 SOURCE = SOURCES.index("solver")
 # On easier classes a hint costs more than it saves.
@@ -66,7 +66,7 @@ class SolverCalls:
             return self.context.solver(constraints)
         if self._cp_sat is None:
             with clock.paused():
-                from amortize_cli.solvers.cpsat import CpSat
+                from amortize_cli.methods.solver.cpsat import CpSat
             self._cp_sat = CpSat()
         return self._cp_sat(constraints)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.program.work import (
+from amortize_cli.problem.work import (
     HAS_PENALTY,
     INFEASIBLE,
     OPEN,

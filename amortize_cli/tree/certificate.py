@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
-from amortize_cli.program.constraints import Rows
-from amortize_cli.program.work import ROUNDOFF
+from amortize_cli.base.jit import subroutine
+from amortize_cli.problem.constraints import Rows
+from amortize_cli.problem.work import ROUNDOFF
 from amortize_cli.tree.simplex import BLOCKED_ROW, BLOCKED_SIGN, STEPS, Tableau
 
 

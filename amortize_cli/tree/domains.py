@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
-from amortize_cli.program.constraints import Rows
+from amortize_cli.base.jit import subroutine
+from amortize_cli.problem.constraints import Rows
 from amortize_cli.tree.simplex import STEPS, Tableau
 
 # Places in `Domains.marks`.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import light_kernel, signed, subroutine
-from amortize_cli.program.constraints import Constraints, Rows
-from amortize_cli.program.sums import add_compensated
-from amortize_cli.program.work import ROUNDOFF
+from amortize_cli.base.jit import light_kernel, signed, subroutine
+from amortize_cli.problem.constraints import Constraints, Rows
+from amortize_cli.problem.work import ROUNDOFF
+from amortize_cli.proof.sums import add_compensated
 from amortize_cli.tree.certificate import proven_limit
 from amortize_cli.tree.domains import FIXED, Domains, fix, new_domains, propagate, undo
 from amortize_cli.tree.simplex import (

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.jit import subroutine
-from amortize_cli.program.constraints import Rows
+from amortize_cli.base.jit import subroutine
+from amortize_cli.problem.constraints import Rows
 
 SOLVED, CUT_OFF, NO_SOLUTION, STALLED = range(4)
 FEASIBILITY, PIVOT = 1e-7, 1e-7

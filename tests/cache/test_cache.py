@@ -8,8 +8,8 @@ import pytest
 from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, synthetic
+from amortize_cli.base.files import draft_in
 from amortize_cli.cache import evidence, maintenance
-from amortize_cli.files import draft_in
 from tests.cache.commands import CACHE, contents
 from tests.corpora import pick_one, solutions, write
 

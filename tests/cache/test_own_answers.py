@@ -14,7 +14,7 @@ from scipy.optimize import LinearConstraint
 from amortize_cli import Amortizer, synthetic
 from amortize_cli.cache import evidence, store
 from amortize_cli.cache.origins import Overlap, program_hashes
-from amortize_cli.engine import worker
+from amortize_cli.runs import worker
 from tests.cache.commands import CACHE, contents
 from tests.corpora import PICK_ONE, SRL_SAMPLE, solutions, write
 

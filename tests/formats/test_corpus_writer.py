@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.errors import AmortizeError, InputError
+from amortize_cli.base.errors import AmortizeError, InputError
 from amortize_cli.formats import corpus_writer
 from amortize_cli.formats.corpus_writer import write_corpus
 

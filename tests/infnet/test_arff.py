@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.multilabel.data import Schema
 from amortize_cli.infnet.readers.arff import read_arff
 from amortize_cli.infnet.readers.label_list import find_labels

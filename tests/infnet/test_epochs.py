@@ -6,7 +6,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import nn
 
-from amortize_cli.errors import AmortizeError
+from amortize_cli.base.errors import AmortizeError
 from amortize_cli.infnet.epochs import PhaseResult, Trainer
 from amortize_cli.infnet.multilabel.data import Rows
 from amortize_cli.infnet.settings import Phase

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from amortize_cli.errors import SettingsError
+from amortize_cli.base.errors import SettingsError
 from amortize_cli.infnet.settings import Settings, read_settings
 
 ROOT = Path(__file__).parents[2]

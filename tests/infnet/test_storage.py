@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from amortize_cli.errors import AmortizeError
+from amortize_cli.base.errors import AmortizeError
 from amortize_cli.infnet.storage import load_model, save_model
 
 STORED = Path(__file__).parent / "format_1"

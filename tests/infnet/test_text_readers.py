@@ -1,6 +1,6 @@
 import pytest
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
 from amortize_cli.infnet.readers.lexicons import read_clusters, read_vectors
 from amortize_cli.infnet.settings import Columns

@@ -4,11 +4,11 @@ from statistics import fmean
 
 import pytest
 
-from amortize_cli.engine.compare import compare
-from amortize_cli.engine.compare_settings import expand
-from amortize_cli.engine.options import RunOptions
-from amortize_cli.engine.run import warm_cache
+from amortize_cli.reports.compare import compare
+from amortize_cli.reports.compare_settings import expand
 from amortize_cli.reports.runs import find_runs
+from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.run import warm_cache
 from amortize_cli.synthetic import srl_corpus
 
 CONFIGS = Path(__file__).parents[2] / "configs"

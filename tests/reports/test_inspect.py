@@ -7,10 +7,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from amortize_cli import synthetic
-from amortize_cli.engine.inspect_census import Census
-from amortize_cli.engine.inspect_sample import Reservoir
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.files import open_corpus
+from amortize_cli.reports.inspect_census import Census
+from amortize_cli.reports.inspect_sample import Reservoir
 
 
 @pytest.fixture

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.arrow import presence
-from amortize_cli.errors import InputError
+from amortize_cli.base.arrow import presence
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.corpus.vocabulary import TABLE
-from amortize_cli.program.batch import NO_CLASS, Batch, Programs
-from amortize_cli.program.constraints import Constraints
-from amortize_cli.program.faults import Fault
-from amortize_cli.program.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
+from amortize_cli.problem.batch import NO_CLASS, Batch, Programs
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.faults import Fault
+from amortize_cli.problem.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:

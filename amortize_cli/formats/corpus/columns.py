@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amortize_cli.arrow import presence, to_numpy
-from amortize_cli.program.faults import Fault
-from amortize_cli.program.large_integers import LARGEST_EXACT, TEXT_BYTES, bound_as_text
-from amortize_cli.program.layouts import Ragged
+from amortize_cli.base.arrow import presence, to_numpy
+from amortize_cli.problem.faults import Fault
+from amortize_cli.problem.layouts import Ragged
+from amortize_cli.problem.numbers.large_integers import LARGEST_EXACT, TEXT_BYTES, bound_as_text
 
 BOUND_TEXT = pa.binary(TEXT_BYTES)
 _LISTS = pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType

@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from amortize_cli.arrow import from_numpy
-from amortize_cli.errors import InputError
+from amortize_cli.base.arrow import from_numpy
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.limits import MAX_VARIABLES
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.source import Chunk
-from amortize_cli.limits import MAX_VARIABLES
-from amortize_cli.program.faults import Fault, Faults
-from amortize_cli.program.large_integers import blurred_rows
-from amortize_cli.program.layouts import CONSTRAINT_COLUMNS, DENSE_WIDTHS, Ragged
-from amortize_cli.program.scoring import Gold
+from amortize_cli.formats.scoring import Gold
+from amortize_cli.problem.faults import Fault, Faults
+from amortize_cli.problem.layouts import CONSTRAINT_COLUMNS, DENSE_WIDTHS, Ragged
+from amortize_cli.problem.numbers.large_integers import blurred_rows
 
 COLUMNS = (
     "id",

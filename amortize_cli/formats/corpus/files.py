@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import xxhash
 
-from amortize_cli.errors import InputError
-from amortize_cli.files import content_hash
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.files import content_hash
 from amortize_cli.formats.column_names import describe_ignored
 from amortize_cli.formats.corpus.decode import COLUMNS, Rows, decode
 from amortize_cli.formats.corpus.folders import is_part, walk

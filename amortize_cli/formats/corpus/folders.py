@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from amortize_cli.arrow_files import parquet_reader
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.formats.solutions import OWN_COLUMNS
-from amortize_cli.run_layout import SOLUTIONS
 
 # In a folder, a .json file is more likely a note about the parts than one of them.
 PART_SUFFIXES = (".parquet", ".parq", ".pq", ".jsonl", ".ndjson")

@@ -6,13 +6,13 @@ import itertools
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import Vocabulary, unread_names
 from amortize_cli.formats.corpus.partitions import partitions, refuse_folders_above
 from amortize_cli.formats.corpus.source import Source, match_names
 from amortize_cli.formats.corpus.vocabulary import CORPUS, TABLE
-from amortize_cli.program.faults import Fault
-from amortize_cli.program.layouts import CONSTRAINT_COLUMNS
+from amortize_cli.problem.faults import Fault
+from amortize_cli.problem.layouts import CONSTRAINT_COLUMNS
 
 
 class HeaderCheck:

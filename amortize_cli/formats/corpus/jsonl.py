@@ -13,13 +13,13 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from amortize_cli.errors import InputError, first_line
+from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.base.limits import MAX_LINE_BYTES
 from amortize_cli.formats.column_names import unique_keys
 from amortize_cli.formats.corpus.columns import BOUND_TEXT
 from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
-from amortize_cli.limits import MAX_LINE_BYTES
-from amortize_cli.program.faults import Fault, Faults
-from amortize_cli.program.large_integers import blurred_scores, bound_as_text, is_large
+from amortize_cli.problem.faults import Fault, Faults
+from amortize_cli.problem.numbers.large_integers import blurred_scores, bound_as_text, is_large
 
 # Parsed JSON takes many times its size in memory.
 BATCH_BYTES = 4 << 20

@@ -11,8 +11,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amortize_cli.arrow_files import parquet_reader
-from amortize_cli.errors import InputError, first_line
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError, first_line
 from amortize_cli.formats.corpus.source import BATCH_NUMBERS, BATCH_ROWS, Chunk, match_names
 
 

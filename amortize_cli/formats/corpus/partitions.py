@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus.jsonl import as_column
 from amortize_cli.formats.corpus.source import Chunk, Source, match_names
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from amortize_cli.errors import InputError
-from amortize_cli.files import content_hash
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.files import content_hash
 
 # How far a file system's clock may step at once: one that counts whole seconds, and any other.
 COARSE_TICK_SECONDS, TICK_SECONDS = 2.0, 0.01

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import pyarrow as pa
 
-from amortize_cli.program.faults import Faults
+from amortize_cli.problem.faults import Faults
 
 # A batch holds about this many numbers, and no more than this many rows.
 BATCH_NUMBERS = 6_000_000

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amortize_cli.arrow_files import parquet_reader
-from amortize_cli.errors import InputError, first_line
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError, first_line
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.formats.model.columns import TableOptions, match_columns, unnamed_header
 from amortize_cli.formats.model.reader import Model

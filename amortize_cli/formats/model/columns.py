@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.model.reader import Model
 
 _DIGITS = re.compile(r"\d+")

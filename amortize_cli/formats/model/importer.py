@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
-from amortize_cli.errors import InputError, SettingsError
+from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.formats.corpus_writer import (
     CorpusRow,
     corpus_schema,

@@ -13,7 +13,7 @@ from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.model.rewriting import Rewritten, escape
 
 _PREAMBLE = {"NAME", "OBJSENSE", "OBJNAME"}

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import highspy
 import numpy as np
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus_writer import ConstraintArrays
 from amortize_cli.formats.model.lp import clean_lp
 from amortize_cli.formats.model.mps import clean_mps

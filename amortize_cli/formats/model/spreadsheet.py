@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.model.columns import TableOptions, VariableIndex, match_columns
 from amortize_cli.formats.model.decimals import DecimalMark, readings
 from amortize_cli.formats.model.reader import Model

@@ -11,10 +11,10 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS, MAX_VARIABLES
 from amortize_cli.formats.corpus_writer import ConstraintArrays
 from amortize_cli.formats.model.rewriting import Rewritten
-from amortize_cli.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS, MAX_VARIABLES
 
 # Pyomo's, PuLP's, and that of Gurobi and OR-Tools.
 _CONSTANT_NAMES = ("ONE_VAR_CONSTANT", "__dummy", "Constant")

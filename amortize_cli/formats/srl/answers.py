@@ -11,8 +11,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from amortize_cli.arrow_files import parquet_reader
-from amortize_cli.errors import InputError
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.importer import METADATA_KEY, span_name
 from amortize_cli.formats.srl.predicates import Predicate

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.srl.answers import Answer
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.labels import respell

@@ -10,10 +10,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.limits import MAX_NONZEROS, MAX_VARIABLES
 from amortize_cli.formats.corpus_writer import ConstraintArrays
 from amortize_cli.formats.srl.labels import LabelSet, is_core
-from amortize_cli.limits import MAX_NONZEROS, MAX_VARIABLES
 
 Span = tuple[int, int]
 FAMILIES = frozenset({"one-label", "overlap", "unique", "references", "continuations", "legal"})

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import RESERVED, Vocabulary, unread_names
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.formats.srl.predicates import COLUMNS
 from amortize_cli.formats.srl.records import is_parquet, json_objects, parquet_schema
-from amortize_cli.program.faults import Fault
+from amortize_cli.problem.faults import Fault
 
 _LEGAL = "(core|legal|allowed|valid|permitted|possible|frame)(roles?|args?|arguments|labels)"
 _RULE_OUT = {

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, write_rows
 from amortize_cli.formats.srl.constraints import FAMILIES, Span, srl_constraints
 from amortize_cli.formats.srl.labels import LabelSet, is_core, is_propbank, is_verb

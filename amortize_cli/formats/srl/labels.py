@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 
 NULL_SPELLINGS = ("O", "NULL", "NONE", "NIL", "_", "-", "*", "")
 _VERB_ROLES = ("V", "C-V")

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.formats.corpus_writer import objective_fault
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.labels import LabelSet, is_core, respell
 from amortize_cli.formats.srl.records import Record, lower_keys
-from amortize_cli.limits import MAX_OBJECTIVE_COEFFICIENT
 
 COLUMNS = (
     *("id", "sentence_id", "predicate", "position", "length", "words", "core_roles"),

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.arrow_files import parquet_reader
-from amortize_cli.errors import InputError, first_line
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError, first_line
 from amortize_cli.formats.column_names import unique_keys
-from amortize_cli.program.faults import Fault
+from amortize_cli.problem.faults import Fault
 
 Record = dict[str, Any]
 _BATCH_ROWS = 1024

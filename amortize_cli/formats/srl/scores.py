@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import describe_ignored
 from amortize_cli.formats.srl.headers import ignored_names
 from amortize_cli.formats.srl.labels import LabelSet, respell

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array, vstack
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.batches import Bags, Batch
 from amortize_cli.infnet.readers.arff import Table
 from amortize_cli.infnet.readers.text import line_error

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.readers.text import line_error, numbered_lines, split_fields
 from amortize_cli.infnet.settings import Columns
 

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.readers.arff import Table, unquoted
 
 _REST_OF_NAME = r"(?:$|[^a-z]|train|test|dev|val)"

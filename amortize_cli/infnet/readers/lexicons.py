@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.infnet.readers.text import line_error, numbered_lines, split_fields
 
 _BITS = re.compile("[01]+")

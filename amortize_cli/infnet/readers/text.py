@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from amortize_cli.arrow import from_strings, presence, to_numpy
-from amortize_cli.arrow_files import parquet_reader
-from amortize_cli.errors import AmortizeError, InputError, first_line
+from amortize_cli.base.arrow import from_strings, presence, to_numpy
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import AmortizeError, InputError, first_line
+from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.reports.redundancy import Redundancy, solution_hashes
 from amortize_cli.reports.runs import CorpusName, FinishedRun
-from amortize_cli.run_layout import SOLUTIONS
 
 WINDOWS, MIN_WINDOW_ROWS = 25, 20
 REDUNDANCY_ROWS = 250_000

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from amortize_cli import __version__
-from amortize_cli.errors import InputError
+from amortize_cli.base.errors import InputError
 from amortize_cli.reports.cells import notes, percent
 from amortize_cli.reports.html import charts, evidence
 from amortize_cli.reports.html.elements import figure, remarks, source_bars, table, tag

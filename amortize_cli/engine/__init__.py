@@ -1,1 +1,0 @@
-"""Running the schemes over batches, files and workers."""

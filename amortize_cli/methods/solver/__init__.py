@@ -1,0 +1,1 @@
+"""The integer solver of last resort. CP-SAT's vocabulary stays in this package."""

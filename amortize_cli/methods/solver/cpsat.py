@@ -1,0 +1,219 @@
+"""CP-SAT with one kept model for each class, set up so that OPTIMAL is true.
+
+Its defaults stop within an absolute gap of 1e-4 and round float objectives to 1e-6, so it gets
+integers here, and the rounding is accounted for in the gap.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import wait
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# The public `cp_model` module imports pandas, which takes longer than most whole runs.
+from ortools.sat.python import cp_model_helper as sat
+
+from amortize_cli.base.errors import SolverError
+from amortize_cli.base.helper_thread import helper_thread
+from amortize_cli.methods.solver.protocol import Outcome, Request, Status
+from amortize_cli.methods.solver.scaling import TOLERANCE_SHARE, round_exactly, round_objective
+from amortize_cli.problem.constraints import Constraints
+
+PARAMETERS = {
+    "num_workers": 1,
+    "absolute_gap_limit": 0,
+    # Its handler would turn Ctrl-C into the status FEASIBLE.
+    "catch_sigint_signal": False,
+    # This presolve step returns wrong optima on rows with large coefficients.
+    "presolve_inclusion_work_limit": 0,
+    "cp_model_probing_level": 0,
+    "symmetry_level": 0,
+    "linearization_level": 2,
+}
+STATUSES: dict[Any, Status] = {
+    sat.CpSolverStatus.OPTIMAL: "optimal",
+    sat.CpSolverStatus.FEASIBLE: "feasible",
+    sat.CpSolverStatus.INFEASIBLE: "infeasible",
+    sat.CpSolverStatus.UNKNOWN: "unknown",
+}
+# The rest of presolve is trusted only on coefficients below this.
+PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
+# Bits of the objective that one level of refinement settles.
+LEVEL_BITS = 24
+TINY_VARIABLES = 16
+PULSE_SECONDS = 0.1
+UNFINISHED = ("feasible", "unknown")
+
+
+class _Response(NamedTuple):
+    status: Status
+    chosen: np.ndarray | None
+    value: int
+    bound: int
+    effort: float
+
+
+class CpSat:
+    """Builds models, and runs their solves so that a long one can be stopped."""
+
+    def __init__(self) -> None:
+        self._has_been_slow = False
+        self._parameters = sat.SatParameters()
+        for name, value in PARAMETERS.items():
+            setattr(self._parameters, name, value)
+
+    def __call__(self, constraints: Constraints) -> CpSatModel:
+        return CpSatModel(self, constraints)
+
+    def run(self, proto: Any, presolve: bool, seconds: float, pulse: Callable[[], None]) -> Any:
+        # Handing a solve to a thread costs a tenth of a small solve, so that starts only once
+        # some solve has outlasted a pulse. That one is run again from the start.
+        wrapper, parameters = sat.SolveWrapper(), self._parameters
+        parameters.cp_model_presolve = presolve
+        # On a tiny model, most of a solve is presolve looking for what cannot be there.
+        thorough = len(proto.variables) > TINY_VARIABLES
+        parameters.max_presolve_iterations = 3 if thorough else 1
+        parameters.cp_model_use_sat_presolve = parameters.find_big_linear_overlap = thorough
+        if not self._has_been_slow:
+            parameters.max_time_in_seconds = min(seconds, PULSE_SECONDS)
+            wrapper.set_parameters(parameters)
+            response = wrapper.solve(proto)
+            if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
+                return response
+            self._has_been_slow, wrapper = True, sat.SolveWrapper()
+        parameters.max_time_in_seconds = seconds
+        wrapper.set_parameters(parameters)
+        solving = helper_thread().submit(wrapper.solve, proto)
+        try:
+            while not wait([solving], PULSE_SECONDS).done:
+                pulse()
+        finally:
+            while not solving.done():
+                wrapper.stop_search()
+                wait([solving], PULSE_SECONDS)
+        return solving.result()
+
+
+class CpSatModel:
+    def __init__(self, solver: CpSat, constraints: Constraints) -> None:
+        self._solver, self._variables = solver, constraints.variables
+        self._proto = sat.CpModelProto()
+        self._proto.merge_text_format("variables{domain:[0,1]}" * constraints.variables)
+        indptr, indices, data, lower, upper = (array.tolist() for array in constraints.rows)
+        for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
+            _add_row(self._proto, indices[start:stop], data[start:stop], low, high)
+        self._presolve = max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT
+        self._fixed_effort = 400e3 + 1500 * constraints.size
+
+    def solve(self, request: Request) -> Outcome:
+        proto = self._proto
+        if len(request.forbidden):
+            proto = _copy(proto)
+            for variable in request.forbidden.tolist():
+                proto.variables[variable].domain[1] = 0
+        proto.clear_solution_hint()
+        if request.hint is not None:
+            proto.solution_hint.vars.extend(range(self._variables))
+            proto.solution_hint.values.extend(request.hint.tolist())
+        seconds = math.inf if request.time_limit is None else request.time_limit
+        rounded = round_objective(request.objective, request.tolerance)
+        if rounded is None:
+            return self._refine(_copy(proto), request, seconds)
+        response = self._maximise(proto, self._presolve, rounded.weights, seconds, request)
+        if response.chosen is None:
+            return Outcome(response.status, effort=response.effort)
+        gap = rounded.error
+        if response.bound != response.value:
+            gap += _to_float((response.bound - response.value) * Fraction(2) ** rounded.shift)
+        return Outcome(response.status, response.chosen, gap, effort=response.effort)
+
+    def _refine(self, proto: Any, request: Request, seconds: float) -> Outcome:
+        """Optimise an objective whose range is too wide for one solve, leading digits first.
+
+        If the rounded objective peaks at W and the residual can add at most E, every true optimum
+        has a rounded value of W - s with 0 <= s <= E / unit. That becomes a row with a new
+        variable s, and the next level maximises residual - s * unit, which is far smaller.
+        """
+        terms = [Fraction(value) for value in request.objective.tolist()]
+        ranges = [1] * len(terms)
+        allowed = Fraction(request.tolerance * TOLERANCE_SHARE)
+        outcome, deadline = Outcome("unknown", calls=0), time.monotonic() + seconds
+
+        def reach(values: list[Fraction]) -> Fraction:
+            return sum((abs(v) * top for v, top in zip(values, ranges, strict=True)), Fraction())
+
+        while True:
+            weights, unit, residual = round_exactly(terms, reach(terms), 53)
+            last = reach(residual) <= allowed
+            if not last:
+                weights, unit, residual = round_exactly(terms, max(map(abs, terms)), LEVEL_BITS)
+            left = max(deadline - time.monotonic(), 0.0)
+            response = self._maximise(proto, False, weights, left, request)
+            calls, effort = outcome.calls + 1, outcome.effort + response.effort
+            if response.chosen is None:
+                if outcome.assignment is None:
+                    return Outcome(response.status, calls=calls, effort=effort)
+                return outcome._replace(calls=calls, effort=effort)
+            gap = _to_float((response.bound - response.value) * unit + reach(residual))
+            status: Status = response.status if last else "feasible"
+            outcome = Outcome(status, response.chosen, gap, calls, effort)
+            if last or response.status != "optimal":
+                return outcome
+            spread, terms = int(reach(residual) / unit), residual
+            if spread:
+                proto.variables.add().domain.extend([0, spread])
+                weights, terms, ranges = [*weights, 1], [*terms, -unit], [*ranges, spread]
+            _add_row(proto, list(range(len(weights))), weights, response.value, response.value)
+            proto.clear_solution_hint()
+
+    def _maximise(
+        self, proto: Any, presolve: bool, weights: list[int], seconds: float, request: Request
+    ) -> _Response:
+        proto.clear_objective()
+        used = [variable for variable, weight in enumerate(weights) if weight]
+        if used:
+            proto.objective.vars.extend(used)
+            proto.objective.coeffs.extend([-weights[variable] for variable in used])
+        response = self._solver.run(proto, presolve, seconds, request.pulse)
+        if presolve and response.status not in STATUSES:
+            # Presolve can overflow the objective as it substitutes an equality row into it.
+            response = self._solver.run(proto, False, seconds, request.pulse)
+        if response.status not in STATUSES:
+            raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
+        status = STATUSES[response.status]
+        # Its deterministic time leaves out the set-up of a search, which small programs feel most.
+        effort = self._fixed_effort + 2e9 * response.deterministic_time
+        effort += 1.5e6 * (response.num_lp_iterations > 0) + 20e3 * min(response.num_branches, 1000)
+        if status in ("infeasible", "unknown"):
+            return _Response(status, None, 0, 0, effort)
+        solution = response.solution
+        # Indexing is several times faster than iterating, which ends in a C++ exception.
+        values = [solution[variable] for variable in range(len(weights))]
+        value = sum(weights[variable] * values[variable] for variable in used)
+        bound = value if status == "optimal" else max(-response.inner_objective_lower_bound, value)
+        chosen = np.array(values[: self._variables], np.uint8)
+        return _Response(status, chosen, value, bound, effort)
+
+
+def _add_row(proto: Any, variables: list[int], weights: list[int], low: int, high: int) -> None:
+    row = proto.constraints.add().linear
+    row.vars.extend(variables)
+    row.coeffs.extend(weights)
+    row.domain.extend([low, high])
+
+
+def _copy(proto: Any) -> Any:
+    copy = sat.CpModelProto()
+    copy.copy_from(proto)
+    return copy
+
+
+def _to_float(gap: Fraction) -> float:
+    return float(gap) if gap < sys.float_info.max else math.inf

@@ -1,0 +1,1 @@
+"""Constraints, their canonical form and structure, and batches of objectives. No I/O."""

@@ -1,0 +1,194 @@
+"""A class seen as a list of choices: one option from each group, subject to the side rows.
+
+A group is an exactly-one row, an at-most-one row or a lone variable. The last two have the extra
+option "none", written as the variable number `n`. Variables that the constraints force to 0 are
+nobody's option, so a group without options proves the class infeasible.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, kernel
+from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
+from amortize_cli.problem.propagation import FREE, propagate
+
+
+class Groups(NamedTuple):
+    start: np.ndarray  # group g has options[start[g]:start[g + 1]], "none" first, then ascending
+    options: np.ndarray
+    group_of: np.ndarray  # by variable
+    own_row: np.ndarray  # by group: the row that defines it, or -1
+    fixed: np.ndarray  # by variable: 0, 1 or FREE
+    side_rows: np.ndarray  # the rows that some choice of options violates
+    needy_rows: np.ndarray  # the side rows that an activity of 0 violates
+    column_start: np.ndarray  # the side rows by variable, as in CSC; "none" has an empty column
+    column_rows: np.ndarray
+    column_data: np.ndarray
+
+
+def find_groups(constraints: Constraints) -> np.ndarray:
+    """Return the groups in one array, which is cheap to hand to a compiled loop."""
+    return _find_groups(constraints.packed)
+
+
+def as_groups(packed: np.ndarray) -> Groups:
+    return unpack_groups.py_func(packed)  # type: ignore[attr-defined]
+
+
+@inlined
+def unpack_groups(packed: np.ndarray) -> Groups:
+    """The array starts with the position of each field, and that of its own end."""
+    return Groups(
+        packed[packed[0] : packed[1]],
+        packed[packed[1] : packed[2]],
+        packed[packed[2] : packed[3]],
+        packed[packed[3] : packed[4]],
+        packed[packed[4] : packed[5]],
+        packed[packed[5] : packed[6]],
+        packed[packed[6] : packed[7]],
+        packed[packed[7] : packed[8]],
+        packed[packed[8] : packed[9]],
+        packed[packed[9] : packed[10]],
+    )
+
+
+@kernel
+def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
+    variables, rows = packed_rows[0], unpack_rows(packed_rows)
+    fixed, possible = propagate(variables, rows)
+    group_of, own_row = _partition(variables, rows)
+    start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
+    side_rows, needy_rows = _violable_rows(rows, fixed, group_of, start)
+
+    column_start = np.zeros(variables + 3, np.int64)
+    for row in side_rows:
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            column_start[rows.indices[k] + 2] += 1
+    for variable in range(variables + 1):
+        column_start[variable + 2] += column_start[variable + 1]
+    column_rows = np.empty(column_start[-1], np.int64)
+    column_data = np.empty(column_start[-1], np.int64)
+    for row in side_rows:
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            at = column_start[rows.indices[k] + 1]
+            column_rows[at], column_data[at] = row, rows.data[k]
+            column_start[rows.indices[k] + 1] += 1
+    fields = (
+        start,
+        options,
+        group_of,
+        own_row,
+        fixed,
+        side_rows,
+        needy_rows,
+        column_start,
+        column_rows,
+        column_data,
+    )
+    at = size = len(fields) + 1
+    for field in fields:
+        size += len(field)
+    packed = np.full(size, size, np.int64)
+    for position in range(len(fields)):
+        packed[position] = at
+        for value in fields[position]:
+            packed[at] = value
+            at += 1
+    return packed
+
+
+@inlined
+def _partition(variables: int, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Pick disjoint group rows, exactly-one rows first, and number groups by first variable."""
+    row_of = np.full(variables, -1, np.int64)
+    for lower in (1, 0):
+        for row in range(len(rows.lower)):
+            usable = rows.lower[row] == lower and rows.upper[row] == 1
+            k = rows.indptr[row]
+            while usable and k < rows.indptr[row + 1]:
+                usable = rows.data[k] == 1 and row_of[rows.indices[k]] < 0
+                k += 1
+            if usable:
+                for k in range(rows.indptr[row], rows.indptr[row + 1]):
+                    row_of[rows.indices[k]] = row
+    group_of, own_row, count = np.empty(variables, np.int64), np.empty(variables, np.int64), 0
+    for variable in range(variables):
+        row = row_of[variable]
+        first = rows.indices[rows.indptr[row]] if row >= 0 else variable
+        if first == variable:
+            group_of[variable], own_row[count] = count, row
+            count += 1
+        else:
+            group_of[variable] = group_of[first]
+    return group_of, own_row[:count]
+
+
+@inlined
+def _list_options(
+    variables: int,
+    rows: Rows,
+    fixed: np.ndarray,
+    possible: bool,
+    group_of: np.ndarray,
+    own_row: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    count = len(own_row)
+    # An impossible class has at least one group, so that it has one without options.
+    start = np.zeros(max(count, not possible) + 1, np.int64)
+    options, at, group = np.empty(variables + count, np.int64), 0, 0
+    for first in range(variables if possible else 0):
+        if group_of[first] < group:
+            continue
+        row = own_row[group]
+        begin, end = (rows.indptr[row], rows.indptr[row + 1]) if row >= 0 else (0, 1)
+        forced = 0
+        for k in range(begin, end):
+            forced += fixed[rows.indices[k] if row >= 0 else first] == 1
+        if not forced and (row < 0 or rows.lower[row] == 0):
+            options[at] = variables
+            at += 1
+        for k in range(begin, end):
+            variable = rows.indices[k] if row >= 0 else first
+            if forced and fixed[variable] == FREE:
+                fixed[variable] = 0
+            if fixed[variable] and forced < 2:
+                options[at] = variable
+                at += 1
+        group += 1
+        start[group] = at
+    return start, options[:at]
+
+
+@inlined
+def _violable_rows(
+    rows: Rows, fixed: np.ndarray, group_of: np.ndarray, start: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    count, groups = len(rows.lower), len(start) - 1
+    side, needy, sides, needs = np.empty(count, np.int64), np.empty(count, np.int64), 0, 0
+    seen = np.zeros(groups, np.int64)
+    lowest, highest = np.empty(groups, np.int64), np.empty(groups, np.int64)
+    for row in range(count):
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            if fixed[rows.indices[k]]:
+                group, value = group_of[rows.indices[k]], rows.data[k]
+                lowest[group] = min(lowest[group], value) if seen[group] else value
+                highest[group] = max(highest[group], value) if seen[group] else value
+                seen[group] += 1
+        least = most = 0
+        for k in range(rows.indptr[row], rows.indptr[row + 1]):
+            group = group_of[rows.indices[k]]
+            if seen[group]:
+                avoidable = seen[group] < start[group + 1] - start[group]
+                least += min(lowest[group], 0) if avoidable else lowest[group]
+                most += max(highest[group], 0) if avoidable else highest[group]
+                seen[group] = 0
+        if least < rows.lower[row] or most > rows.upper[row]:
+            side[sides] = row
+            sides += 1
+            if not rows.lower[row] <= 0 <= rows.upper[row]:
+                needy[needs] = row
+                needs += 1
+    return side[:sides], needy[:needs]

@@ -1,0 +1,186 @@
+"""Finding the class of every row in a batch, without a Python loop over the rows.
+
+Rows whose constraint columns are equal byte for byte share a *layout*. Only one row of each
+layout is validated and made canonical, and the result is remembered for later batches.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import xxhash
+
+from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.faults import Fault
+from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
+
+SPARSE_COLUMNS = ("a_indptr", "a_indices", "a_data")
+CONSTRAINT_COLUMNS = (*SPARSE_COLUMNS, "a_dense", "lower", "upper")
+# `a_dense` arrives flattened, with the length of each matrix row under this name.
+DENSE_WIDTHS = "a_dense_widths"
+MEMO_BYTES = 16 << 20
+
+
+class Ragged(NamedTuple):
+    """A list of numbers for each row. Each takes a multiple of 4 bytes."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+    present: np.ndarray | None = None  # False where the list is null; None if none is
+
+    def row(self, index: int) -> np.ndarray | None:
+        if self.present is not None and not self.present[index]:
+            return None
+        return self.values[self.offsets.item(index) : self.offsets.item(index + 1)]
+
+
+def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
+    """Split rows of equal int64 `labels` until they are equal in every column too.
+
+    Returns each row's layout, numbered by first appearance, and the first row of each layout.
+    """
+    for column in columns:
+        if column.present is not None:
+            labels = 2 * labels + column.present
+    no_words = np.frombuffer(b"", np.uint32)
+    labels, firsts = _refine(labels, no_words, np.zeros(len(labels) + 1, np.int64), 0)
+    for values, offsets, _ in columns:
+        labels, firsts = _refine(labels, _words(values), offsets, values.itemsize // 4)
+    return labels, firsts
+
+
+def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
+    """Return a hash of the layout of each of `rows` that is the same in every batch."""
+    sizes = np.empty((len(rows), len(columns) + 1), np.int64)
+    sizes[:, 0] = variables[rows]
+    ends = np.full(len(rows), sizes.shape[1] * 2)
+    for at, (values, offsets, present) in enumerate(columns.values(), 1):
+        words = (offsets[rows + 1] - offsets[rows]) * (values.itemsize // 4)
+        sizes[:, at] = words if present is None else np.where(present[rows], words, -1)
+        ends += words
+    bounds = np.append(0, ends.cumsum())
+    # Each layout is laid out in one piece, so that hashing it is a single call.
+    packed, cursor = np.empty(bounds[-1], np.uint32), bounds[:-1].copy()
+    header = _words(sizes.ravel()), np.arange(len(rows) + 1), 2 * sizes.shape[1]
+    _append_rows(packed, cursor, *header, np.arange(len(rows)))
+    for values, offsets, _ in columns.values():
+        _append_rows(packed, cursor, _words(values), offsets, values.itemsize // 4, rows)
+    types = " ".join(f"{name}{column.values.dtype.str}" for name, column in columns.items())
+    seed, view = xxhash.xxh3_64_intdigest(types.encode()), packed.data
+    pieces = itertools.pairwise(bounds.tolist())
+    return [xxhash.xxh3_128_digest(view[start:stop], seed) for start, stop in pieces]
+
+
+class LayoutMemo:
+    """The canonical constraints of recently seen layouts."""
+
+    def __init__(self) -> None:
+        self._known: OrderedDict[Hashable, Constraints] = OrderedDict()
+        self._nbytes = 0
+
+    def find(self, key: Hashable) -> Constraints | None:
+        known = self._known.get(key)
+        if known is not None:
+            self._known.move_to_end(key)
+        return known
+
+    def add(self, key: Hashable, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+        """Validate one row, given its non-null constraint columns, and return its class."""
+        self._known[key] = constraints = _from_columns(variables, arrays)
+        self._nbytes += constraints.nbytes
+        while self._nbytes > MEMO_BYTES:
+            self._nbytes -= self._known.popitem(last=False)[1].nbytes
+        return constraints
+
+
+def _words(values: np.ndarray) -> np.ndarray:
+    words = values.view(np.uint32)
+    words.setflags(write=False)  # One type, so that the loops are compiled once.
+    return words
+
+
+def _from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+    lower, upper = arrays.get("lower"), arrays.get("upper")
+    missing = [name for name in SPARSE_COLUMNS if name not in arrays]
+    if "a_dense" in arrays:
+        if len(missing) < len(SPARSE_COLUMNS):
+            raise Fault("a_dense", "the matrix is given twice; keep a_dense or the sparse columns")
+        widths = arrays[DENSE_WIDTHS]
+        if len(wrong := np.flatnonzero(widths != variables)):
+            found = f"matrix row {wrong[0]} has {widths[wrong[0]]} numbers"
+            raise Fault("a_dense", f"{found}; give one for each of the {variables} variables")
+        matrix = arrays["a_dense"].reshape(len(widths), variables)
+        return from_dense(variables, matrix, lower, upper)
+    if missing:
+        remedy = "give a_indptr, a_indices and a_data, or a_dense ([] for no constraints)"
+        raise Fault(missing[0], f"is missing; {remedy}")
+    indptr, indices, data = arrays["a_indptr"], arrays["a_indices"], arrays["a_data"]
+    return from_sparse(variables, indptr, indices, data, lower, upper)
+
+
+@inlined
+def _equal(words: np.ndarray, offsets: np.ndarray, width: int, a: int, b: int) -> bool:
+    length = (offsets[a + 1] - offsets[a]) * width
+    if length != (offsets[b + 1] - offsets[b]) * width:
+        return False
+    left, right = unsigned(offsets[a] * width), unsigned(offsets[b] * width)
+    difference = np.uint32(0)
+    for k in range(unsigned(length)):
+        difference = np.uint32(difference | (words[left + k] ^ words[right + k]))
+    return not difference
+
+
+@kernel
+def _refine(
+    labels: np.ndarray, words: np.ndarray, offsets: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Relabel rows by (label, words). The checksum only picks a slot; equality decides."""
+    count, size = len(labels), 2
+    while size < 2 * count:
+        size *= 2
+    table, recent = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
+    refined, firsts, found = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    for row in range(count):
+        # Most columns split few labels, so the label's latest layout is tried before hashing.
+        label = labels[row]
+        first = recent[label & (size - 1)]
+        if first < 0 or labels[first] != label or not _equal(words, offsets, width, first, row):
+            start, checksum = unsigned(offsets[row] * width), np.uint32(label)
+            for k in range(unsigned((offsets[row + 1] - offsets[row]) * width)):
+                word = words[start + k]
+                mixed = np.uint32(np.uint32(word ^ (word >> 19)) * np.uint32(0x9E3779B1))
+                mixed = np.uint32(np.uint32(mixed ^ (mixed >> 15)) * np.uint32(2 * k + 1))
+                checksum = np.uint32(checksum + mixed)
+            slot = (signed(checksum) * 0x61C88647 >> 16) & (size - 1)
+            while table[slot] >= 0 and not (
+                labels[table[slot]] == label and _equal(words, offsets, width, table[slot], row)
+            ):
+                slot = (slot + 1) & (size - 1)
+            if table[slot] < 0:
+                table[slot], refined[row], firsts[found] = row, found, row
+                found += 1
+            first = recent[label & (size - 1)] = table[slot]
+        refined[row] = refined[first]
+    return refined, firsts[:found]
+
+
+@light_kernel
+def _append_rows(
+    packed: np.ndarray,
+    cursor: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    width: int,
+    rows: np.ndarray,
+) -> None:
+    for at in range(len(rows)):
+        source, target = unsigned(offsets[rows[at]] * width), unsigned(cursor[at])
+        length = (offsets[rows[at] + 1] - offsets[rows[at]]) * width
+        for k in range(unsigned(length)):
+            packed[target + k] = words[source + k]
+        cursor[at] += length

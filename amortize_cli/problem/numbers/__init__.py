@@ -1,0 +1,1 @@
+"""Reading the numbers of constraints as the exact integers that were meant."""

@@ -1,1 +1,0 @@
-"""Constraints, objectives and answers as arrays. No I/O and no solver."""

@@ -1,0 +1,1 @@
+"""Feasibility, bounds and rounding. Whatever is called proven has passed through here."""

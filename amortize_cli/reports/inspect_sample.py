@@ -1,0 +1,131 @@
+"""A uniform sample of a corpus that fits in memory, and solving as much of it as time allows."""
+
+from __future__ import annotations
+
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base import clock
+from amortize_cli.formats.corpus.decode import Rows
+from amortize_cli.problem.batch import Batch, Programs, Sample
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.reports.redundancy import solution_hashes
+from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.settings import Settings
+
+SAMPLE_BYTES = 128 << 20
+ROW_OVERHEAD_BYTES = 300
+ENGINE_BYTES = 128 << 20
+# Each round is this share of all before it: little is lost when time runs out during one.
+ROUND_GROWTH = 0.3
+MAX_ROUND_ROWS = 4096
+# One program may take this share of the time, so that a very hard one does not take it all.
+SOLVE_SHARE = 0.25
+
+
+class Reservoir:
+    """Gives each row a random rank, and keeps the highest-ranked rows that fit."""
+
+    def __init__(self, size: int, seed: int, max_bytes: int = SAMPLE_BYTES) -> None:
+        self._size, self._bytes_left = size, max_bytes
+        self._rng = np.random.default_rng(seed)
+        self._heap: list[tuple[float, int, Sample]] = []
+        self._classes: dict[bytes, Constraints] = {}
+        self._members: Counter[bytes] = Counter()
+        # Once a row has been dropped, admitting a lower rank would favour the later rows.
+        self._floor = -1.0 if size else 1.0
+
+    def offer(self, rows: Rows, batch: Batch) -> None:
+        ranks = self._rng.random(len(rows))
+        for row in np.flatnonzero(ranks > self._floor).tolist():
+            if row not in rows.faults and (sample := batch.sample(row)):
+                self._admit(float(ranks[row]), rows.first_row + row, sample)
+
+    def shuffled(self) -> list[Sample]:
+        """Return the sample in an order that makes any first few of it a uniform sample too."""
+        return [sample for _, _, sample in sorted(self._heap, reverse=True)]
+
+    def _admit(self, rank: float, row: int, sample: Sample) -> None:
+        if rank <= self._floor:
+            return
+        shared = self._classes.setdefault(sample.constraints.fingerprint, sample.constraints)
+        heapq.heappush(self._heap, (rank, row, Sample(shared, sample.objective)))
+        self._count(sample, 1)
+        while len(self._heap) > (self._size if self._bytes_left >= 0 else 1):
+            self._floor, _, dropped = heapq.heappop(self._heap)
+            self._count(dropped, -1)
+
+    def _count(self, sample: Sample, change: int) -> None:
+        constraints, nbytes = sample.constraints, sample.objective.nbytes + ROW_OVERHEAD_BYTES
+        name = constraints.fingerprint
+        before = self._members[name]
+        self._members[name] += change
+        is_only_member = not (before and self._members[name])
+        self._bytes_left -= change * (nbytes + is_only_member * constraints.nbytes)
+        if not self._members[name]:
+            del self._members[name], self._classes[name]
+
+
+class Solved(NamedTuple):
+    """One entry for each program that was attempted."""
+
+    sizes: np.ndarray
+    classes: np.ndarray
+    hashes: np.ndarray
+    status: np.ndarray
+    source: np.ndarray
+    decomposed: int  # how many of them were answered in independent parts
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def solve_within(
+    samples: list[Sample], seconds: float, progress: Callable[[int], object]
+) -> Solved:
+    """Solve with `auto` in rounds. An unfinished round is dropped: its easy rows came first."""
+    engine = Engine(Settings(time_limit=SOLVE_SHARE * seconds), memory=ENGINE_BYTES)
+    deadline, done, decomposed = clock.now() + seconds, 0, 0
+    hashes, (status, source) = np.zeros(len(samples), np.uint64), np.zeros((2, len(samples)), int)
+
+    def pulse() -> None:
+        if clock.now() > deadline:
+            raise _OutOfTime
+
+    engine.context.pulse = pulse
+    with suppress(_OutOfTime):
+        while done < len(samples):
+            pulse()
+            here = slice(done, done + min(int(ROUND_GROWTH * done) + 1, MAX_ROUND_ROWS))
+            engine.answer(batch := _batch(samples[here]))
+            answers = batch.answers()
+            hashes[here] = solution_hashes(answers.active_offsets, answers.active)
+            status[here], source[here] = answers.status, answers.source
+            done += len(answers.status)
+            decomposed = min(engine.context.counts["decomposed"], done)
+            progress(len(answers.status))
+    sizes = np.array([sample.constraints.variables for sample in samples[:done]], np.int64)
+    _, classes = _numbered(samples[:done])
+    return Solved(sizes, classes, hashes[:done], status[:done], source[:done], decomposed)
+
+
+def _numbered(samples: list[Sample]) -> tuple[list[Constraints], np.ndarray]:
+    """Return the classes, and each sample's number among them. Equal classes are one object."""
+    numbers: dict[Constraints, int] = {}
+    class_of = [numbers.setdefault(sample.constraints, len(numbers)) for sample in samples]
+    return list(numbers), np.array(class_of, np.int64)
+
+
+def _batch(samples: list[Sample]) -> Batch:
+    classes, class_of = _numbered(samples)
+    values = np.concatenate([sample.objective for sample in samples])
+    values.setflags(write=False)  # as from a file, so that one compiled loop serves both
+    offsets = np.cumsum([0, *(len(sample.objective) for sample in samples)])
+    zeros = np.zeros(len(samples))
+    return Batch(Programs(values, offsets, zeros + 1, zeros, 0 * class_of, class_of), classes)

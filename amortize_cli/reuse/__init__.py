@@ -1,0 +1,1 @@
+"""The papers' theorems and approximations, which answer from earlier answers."""

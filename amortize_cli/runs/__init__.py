@@ -1,0 +1,1 @@
+"""Running the engine over files: parts, workers, checkpoints and `report.json`."""

@@ -1,0 +1,39 @@
+"""Everything that a run is told. Light to import, as the command line needs it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from amortize_cli.schedule.settings import Settings
+
+DEFAULT_CACHE = Path(".amortize-cache")
+DEFAULT_BASELINE_SAMPLE = 100
+DEFAULT_MEMORY_MIB = 384
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    corpus: tuple[Path, ...]
+    settings: Settings = field(default_factory=Settings)
+    constraints: Path | None = None
+    keep: tuple[str, ...] = ()
+    on_error: str = "stop"
+    cache: Path | None = DEFAULT_CACHE  # None keeps the cache in memory only
+    read_only_cache: bool = False
+    reuse_own_answers: bool = False
+    comparing: bool = False  # then `auto` is being measured too
+    memory: int = DEFAULT_MEMORY_MIB  # for the classes that each job keeps
+    out: Path | None = None  # None for a new folder under runs/
+    resume: bool = False
+    force: bool = False
+    baseline_sample: int = DEFAULT_BASELINE_SAMPLE
+    jobs: int = 1
+    scheduler: str | None = None
+    quiet: bool = False
+
+    @property
+    def avoids_own_answers(self) -> bool:
+        """Whether to leave out what earlier runs learned from the same corpus content."""
+        is_measured = self.comparing or self.settings.scheme != "auto"
+        return is_measured and not self.reuse_own_answers

@@ -1,0 +1,214 @@
+"""A whole run: from corpus files to `solutions.parquet` and `report.json`."""
+
+from __future__ import annotations
+
+import logging
+import os
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from amortize_cli.base.errors import (
+    AmortizeError,
+    InputError,
+    SettingsError,
+    first_line,
+    require_extra,
+)
+from amortize_cli.cache.shard import new_writer
+from amortize_cli.formats.corpus.files import Corpus, open_corpus
+from amortize_cli.formats.run_layout import FORMAT_VERSION, SOLUTIONS
+from amortize_cli.formats.solutions import OWN_COLUMNS, common_schema, write_solutions
+from amortize_cli.runs.baseline_sample import choose_rows, estimate_baseline
+from amortize_cli.runs.checkpoints import Checkpoints
+from amortize_cli.runs.dispatch import answer_corpus, signals_interrupt
+from amortize_cli.runs.folder import (
+    MANIFEST,
+    Json,
+    RunFolder,
+    differences,
+    read_json,
+)
+from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.own_answers import CachePlan, plan_cache
+from amortize_cli.runs.report import provenance, summarise, valid_instances
+from amortize_cli.runs.worker import Job
+
+log = logging.getLogger(__name__)
+
+
+class Run(NamedTuple):
+    folder: Path
+    report: Json
+    was_finished: bool = False  # --resume found nothing to do
+    entries_left_out: int = 0
+
+
+def run_corpus(options: RunOptions, started: float | None = None) -> Run:
+    """Answer a corpus into a run's folder. `started` is when the command began, by `time.time`."""
+    started = started or time.time()
+    options = _checked(options)
+    with signals_interrupt():
+        keys = ["class_key"] if options.settings.classes == "key" else []
+        corpus = open_corpus(options.corpus, options.constraints, [*keys, *options.keep])
+        plan = plan_cache(options, corpus)
+        manifest = _manifest(options, corpus, plan, started)
+        folder = RunFolder.choose(options, manifest)
+        with folder.held():
+            earlier = folder.checkpoints() if options.resume else None
+            if options.resume and (record := folder.record()):
+                if changes := differences(record, manifest):
+                    remedy = "start again with --force, or name another folder with --out"
+                    raise AmortizeError(f"cannot resume {folder.path}: {changes[0]}; {remedy}")
+                if earlier is None and (folder.path / SOLUTIONS).exists():
+                    return Run(folder.path, record, was_finished=True)
+            elif folder.holds_a_run() and not options.force:
+                remedy = "pass --resume to continue it, or --force to replace it"
+                raise AmortizeError(f"{folder.path} already holds a run: {remedy}")
+            if earlier is not None:
+                manifest = _continued(earlier, started)
+            checkpoints = folder.begin(manifest, earlier)
+            with _explaining_a_stop(folder, checkpoints):
+                report = _complete(options, corpus, plan, folder, checkpoints, manifest)
+                return Run(folder.path, report, entries_left_out=plan.entries_left_out)
+
+
+def warm_cache(options: RunOptions) -> Json:
+    """Fill the cache for every scheme by the fastest exact route, and return the counts."""
+    options = _checked(options)
+    with signals_interrupt(), tempfile.TemporaryDirectory(prefix="amortize-") as scratch:
+        corpus = open_corpus(options.corpus, options.constraints, options.keep)
+        plan, no_rows = plan_cache(options, corpus, warming=True), np.zeros(0, int)
+        job = Job(
+            options, Checkpoints(Path(scratch)), corpus.constraints, no_rows, plan, warming=True
+        )
+        answer_corpus(job, corpus)
+        at_start = {
+            "cache_entries_at_start": plan.entries + plan.entries_left_out,
+            "cache_had_seen_corpus": plan.entries > 0,
+        }
+        return summarise(_totals(job.checkpoints, corpus)[1], options.settings.scheme) | at_start
+
+
+def _checked(options: RunOptions) -> RunOptions:
+    keep = tuple(name for name in dict.fromkeys(options.keep) if name != "id")
+    if clashes := [name for name in keep if name in OWN_COLUMNS]:
+        raise SettingsError(
+            f"--keep {clashes[0]}: the solutions have their own column of that name"
+        )
+    if options.resume and options.force:
+        raise SettingsError("--resume continues a run and --force replaces it: pass only one")
+    if options.scheduler is not None and options.jobs != 1:
+        raise SettingsError("--jobs is for one machine; with --scheduler every worker takes part")
+    if options.scheduler is not None:
+        require_extra("dask", "distributed")
+    if options.settings.scheme == "net":
+        require_extra("infnet", "torch")
+    cache = None if options.settings.scheme == "baseline" else options.cache
+    return replace(options, keep=keep, cache=cache and cache.absolute())
+
+
+def _manifest(options: RunOptions, corpus: Corpus, plan: CachePlan, started: float) -> Json:
+    table = corpus.constraints
+    settings = options.settings.in_force() | {"keep": [*options.keep], "on_error": options.on_error}
+    return {
+        "format_version": FORMAT_VERSION,
+        "scheme": options.settings.scheme,
+        "settings": settings,
+        "corpus": {
+            "files": [str(file.source.path) for file in corpus.files],
+            "constraints": table and str(table.source.path),
+            "hash": corpus.content_hash,
+        },
+        "cache_entries_at_start": plan.entries,
+        "writer": new_writer(),
+        "started": started,
+        "earlier_seconds": 0.0,
+    }
+
+
+def _continued(earlier: Checkpoints, started: float) -> Json:
+    manifest = read_json(earlier.folder / MANIFEST)
+    # A killed attempt could not say when it ended, but its last file shows that.
+    ended = max(path.stat().st_mtime for path in earlier.folder.iterdir())
+    seconds = manifest["earlier_seconds"] + max(ended - manifest["started"], 0.0)
+    return manifest | {"started": started, "earlier_seconds": seconds}
+
+
+def _complete(
+    options: RunOptions,
+    corpus: Corpus,
+    plan: CachePlan,
+    folder: RunFolder,
+    checkpoints: Checkpoints,
+    manifest: Json,
+) -> Json:
+    settings, writer = options.settings, manifest.pop("writer", None)
+    # A resumed run meets only the later rows, which would be no fair sample.
+    sampling = settings.scheme != "baseline" and not _has_work(checkpoints)
+    sample_rows = choose_rows(corpus.rows, options.baseline_sample * sampling, settings.seed)
+    job = Job(options, checkpoints, corpus.constraints, np.sort(sample_rows), plan, writer)
+    job.cache_failure.unlink(missing_ok=True)
+    samples = answer_corpus(job, corpus)
+
+    schema, counts = _totals(checkpoints, corpus)
+    solutions = checkpoints.folder / SOLUTIONS
+    write_solutions(solutions, schema, map(checkpoints.table, checkpoints.cover(0, corpus.rows)))
+    in_order = [samples[row] for row in sample_rows.tolist() if row in samples]
+    baseline = estimate_baseline(in_order, settings, valid_instances(counts), counts["classes"])
+    if writer is None:  # The release that began this run did not note what it took from the cache.
+        counts["loaded_untraced"] += manifest["cache_entries_at_start"]
+    report = dict(manifest)
+    seconds = report.pop("earlier_seconds") + time.time() - report.pop("started")
+    report |= summarise(counts, settings.scheme, baseline)
+    report |= {"total_seconds": seconds, "jobs": options.jobs, **provenance()}
+    if job.cache_failure.exists():
+        log.warning("%s. The answers are unaffected", os.fsdecode(job.cache_failure.read_bytes()))
+    folder.finish(checkpoints, report)
+    return report
+
+
+def _totals(checkpoints: Checkpoints, corpus: Corpus) -> tuple[pa.Schema, Counter[str]]:
+    counts: Counter[str] = Counter()
+
+    def schemas() -> Iterator[pa.Schema]:
+        for segment in checkpoints.cover(0, corpus.rows):
+            schema, own = checkpoints.header(segment)
+            counts.update(own)
+            yield schema
+
+    return common_schema(schemas()), counts
+
+
+def _has_work(checkpoints: Checkpoints) -> bool:
+    return any(segment.state != "missing" for segment in checkpoints.cover(0, 1 << 62))
+
+
+@contextmanager
+def _explaining_a_stop(folder: RunFolder, checkpoints: Checkpoints) -> Iterator[None]:
+    """Say how to go on, or leave no trace of an attempt that finished nothing."""
+    try:
+        yield
+    except (KeyboardInterrupt, AmortizeError, OSError) as error:
+        if not (checkpoints.folder / MANIFEST).exists():
+            raise
+        (checkpoints.folder / SOLUTIONS).unlink(missing_ok=True)
+        if not _has_work(checkpoints):
+            folder.discard_checkpoints()
+            with suppress(OSError):
+                folder.path.rmdir()
+            raise
+        advice = f"The finished rows are kept: continue with --resume --out {folder.path}"
+        if isinstance(error, KeyboardInterrupt):
+            raise KeyboardInterrupt(f"Interrupted. {advice}") from None
+        if isinstance(error, InputError):
+            raise
+        raise AmortizeError(f"{first_line(error)}. {advice}") from error

@@ -1,0 +1,1 @@
+"""Which method gets which programs, and the table of schemes."""

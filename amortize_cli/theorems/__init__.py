@@ -1,1 +1,0 @@
-"""Tests that prove a cached solution optimal for a new objective."""

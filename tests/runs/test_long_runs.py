@@ -1,0 +1,182 @@
+"""Real processes, interrupted, killed and run side by side."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.corpora import SRL_SAMPLE, market_split, pick_one, report, solutions, srl_slice, write
+
+
+def segments(pattern="*"):
+    return list(Path("out").glob(f".checkpoints-*/[0-9]*.{pattern}"))
+
+
+@pytest.fixture
+def expected(amortize):
+    """The sample in several files, as the folder `parts`, and its answers from one job."""
+    Path("parts").mkdir()
+    for part in range(6):
+        srl_slice(f"parts/{part}.parquet", 300 + part, row_group_size=64)
+    amortize("run", "parts", "--out", "one", "--no-cache", "--baseline-sample=0")
+    return solutions("one")
+
+
+def assert_same_answers(expected, folder="out"):
+    found = solutions(folder)
+    assert (found["id"], found["value"]) == (expected["id"], pytest.approx(expected["value"]))
+    assert report(folder)["statuses"] == {"optimal": len(found["id"])}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_an_endless_solve_and_keeps_the_rest(amortize, spawn, wait_until, how, jobs):
+    write("c.jsonl", [*pick_one(30), market_split()])
+    run = spawn("run", "c.jsonl", "--scheme=thm1", "--out=out", "--jobs", jobs)
+    wait_until(segments)
+    assert "another run" in amortize("run", "c.jsonl", "--out=out", "--force", status=1).stderr
+    run.send_signal(how)
+    _, errors = run.communicate(timeout=120)
+    assert run.returncode == 130 and "--resume" in errors and "Traceback" not in errors
+    assert segments() and not Path("out/solutions.parquet").exists()
+    assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0
+    assert "--resume" in amortize("run", "c.jsonl", "--out=out", status=1).stderr
+    assert "cannot resume" in amortize("run", "c.jsonl", "--out=out", "--resume", status=1).stderr
+
+
+def test_resuming_in_the_middle_of_a_batch_solves_each_row_once(amortize, monkeypatch):
+    from amortize_cli.runs import worker
+
+    looks = iter(range(10**6))
+
+    def stop_at_the_hundredth_row(self):
+        if next(looks) == 100:
+            os.kill(os.getpid(), signal.SIGINT)
+            raise worker.Stopped
+
+    srl_slice("c.parquet", 200)
+    amortize("run", "c.parquet", "--scheme=baseline", "--out=one")
+    with monkeypatch.context() as patch:
+        patch.setattr(worker, "LOOK_SECONDS", -1)
+        patch.setattr(worker.Worker, "look_around", stop_at_the_hundredth_row)
+        amortize("run", "c.parquet", "--scheme=baseline", status=130)
+    (folder,) = Path("runs").iterdir()
+    assert len(list(folder.glob(".checkpoints-*/*.partial"))) == 1
+    amortize("run", "c.parquet", "--scheme=baseline", "--resume")
+    assert solutions(folder) == solutions("one")
+    assert (report(folder)["solver_calls"], report(folder)["f1"]) == (200, report("one")["f1"])
+
+
+@pytest.mark.parametrize("options", ["", "--reuse-own-answers"])
+def test_a_resumed_run_uses_what_it_learned_itself_and_is_not_marked(
+    amortize, monkeypatch, options
+):
+    from amortize_cli.runs import worker
+
+    def stop_after_the_first_file(self):
+        if segments("whole"):
+            os.kill(os.getpid(), signal.SIGINT)
+            raise worker.Stopped
+
+    files = srl_slice("a.parquet", 100), srl_slice("b.parquet", 101)
+    words = "run", *files, "--scheme=thm1", *options.split()
+    amortize(*words, "--out=one", "--no-cache")
+    if not options:
+        amortize("cache", "warm", *files)
+    with monkeypatch.context() as patch:
+        patch.setattr(worker.Worker, "look_around", stop_after_the_first_file)
+        amortize(*words, "--out=out", status=130)
+    amortize(*words, "--out=out", "--resume")
+    assert report()["solver_calls"] == report("one")["solver_calls"]
+    assert report()["cache_had_seen_corpus"] is False
+
+
+def test_kills_lose_no_finished_batch_whatever_the_number_of_jobs(
+    amortize, spawn, wait_until, expected
+):
+    arguments = "run", "parts", "--scheme=baseline", "--out=out", "--resume"
+    for jobs in (1, 2):
+        before, run = len(segments("whole")), spawn(*arguments, "--jobs", jobs)
+        wait_until(lambda: len(segments("whole")) > before or run.poll() is not None)  # noqa: B023
+        run.kill()
+        run.communicate()
+    amortize(*arguments)
+    assert_same_answers(expected)
+    assert report()["solver_calls"] == len(expected["id"])
+
+
+def test_a_full_disk_leaves_a_whole_cache_and_no_result(amortize, spawn, expected):
+    def small_files_only():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    arguments = "run", "parts", "--scheme=thm1", "--out=out", "--resume"
+    amortize("run", "parts/0.parquet", "--scheme=thm1", "--no-cache")  # compiles what it needs
+    run = spawn(*arguments, preexec_fn=small_files_only)
+    _, errors = run.communicate()
+    assert run.returncode == 1 and len(errors.splitlines()) == 1
+    assert not Path("out/solutions.parquet").exists()
+    amortize("cache", "verify")
+    amortize(*arguments)
+    assert_same_answers(expected)
+
+
+def test_runs_and_a_compaction_share_one_cache(amortize, spawn, expected):
+    amortize("cache", "warm", "parts/0.parquet")
+    schemes = "auto", "thm1", "thm3", "margin"
+    runs = [spawn("run", "parts", "--scheme", scheme, "--out", scheme) for scheme in schemes]
+    while any(run.poll() is None for run in runs):
+        amortize("cache", "compact")
+    for scheme, run in zip(schemes, runs, strict=True):
+        assert (run.communicate()[1], run.returncode) == ("", 0)
+        assert_same_answers(expected, scheme)
+    amortize("cache", "verify")
+
+
+def test_a_lost_worker_process_costs_only_its_part(spawn, wait_until, expected):
+    run = spawn("run", "parts", "parts", "parts", "--scheme=baseline", "--jobs=2", "--out=out")
+    wait_until(lambda: len(segments("whole")) > 3)
+    child = subprocess.run(["pgrep", "-P", str(run.pid)], capture_output=True, check=True).stdout
+    os.kill(int(child), signal.SIGKILL)
+    assert "worker process ended" in run.communicate()[1] and run.returncode == 0
+    assert_same_answers({name: 3 * column for name, column in expected.items()})
+
+
+def test_a_bad_row_in_another_job_is_still_one_line(amortize):
+    rows = pick_one(400)
+    rows[-1]["sense"] = "up"
+    result = amortize(
+        "run", SRL_SAMPLE, write("c.jsonl", rows), "--jobs=2", "--scheme=thm1", status=1
+    )
+    assert len(result.stderr.splitlines()) == 1 and "'r399'" in result.stderr
+
+
+def test_a_dask_cluster_that_loses_a_worker(amortize, spawn, wait_until, expected):
+    from distributed import Client
+
+    quiet = {"module": "dask", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    local = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
+    spawn("scheduler", *local, "--port=0", "--scheduler-file=cluster.json", **quiet)
+    wait_until(
+        lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}")
+    )
+    address = json.loads(Path("cluster.json").read_text())["address"]
+    workers = [
+        spawn("worker", address, *local, "--nthreads=1", "--no-nanny", **quiet) for _ in "ab"
+    ]
+    with Client(address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=180)
+
+    run = spawn("run", "parts", "--scheme=baseline", "--scheduler", address, "--out=out")
+    wait_until(lambda: len(segments("whole")) > 1)
+    workers[0].kill()
+    assert run.wait() == 0, run.communicate()
+    assert_same_answers(expected)
+    amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=again")
+    assert_same_answers(expected, "again")
+    amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=third")
+    assert report("third")["solver_calls"] >= report("again")["solver_calls"] / 2 > 50
+    assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0
