@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from types import TracebackType
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, overload
@@ -15,17 +14,16 @@ from numpy.typing import ArrayLike
 
 from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.base.path_names import local_path
+from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 from amortize_cli.methods.solver.protocol import Solver
-from amortize_cli.problem.batch import Answers, Batch
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.from_scipy import class_of
 from amortize_cli.problem.layouts import LayoutMemo
 from amortize_cli.problem.numbers.large_integers import blurred_rows
-from amortize_cli.problem.objective import SingleRow
-from amortize_cli.problem.work import FEASIBLE, OPTIMAL, SOURCES, STATUSES, UNKNOWN
-from amortize_cli.runs.options import DEFAULT_MEMORY_MIB
+from amortize_cli.problem.work import FEASIBLE, OPTIMAL, STATUSES, UNKNOWN
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.settings import Settings
+from amortize_cli.schedule.matrix import load_matrix, objective_fault, values_and_bounds
+from amortize_cli.schedule.sources import source_names
 
 if TYPE_CHECKING:
     from scipy.optimize import LinearConstraint
@@ -33,7 +31,6 @@ if TYPE_CHECKING:
     ConstraintsLike: TypeAlias = LinearConstraint | Sequence[LinearConstraint] | Constraints
 
 Sense = Literal["max", "min"]
-_FIRST_ROW = np.zeros(1, np.int64)
 _SIGNS = {"max": 1.0, "min": -1.0}
 
 
@@ -57,15 +54,16 @@ class Solution(NamedTuple):
         return x
 
 
-@dataclass(frozen=True)
 class Solutions(Sequence[Solution]):
     """The answers to a matrix of objectives: a sequence of `Solution`, and whole arrays."""
 
-    _answers: Answers
-    _variables: int
+    def __init__(
+        self, chosen: np.ndarray, facts: np.ndarray, values_and_bounds: np.ndarray
+    ) -> None:
+        self._chosen, self._facts, self._figures = chosen, facts, values_and_bounds
 
     def __len__(self) -> int:
-        return len(self._answers.status)
+        return len(self._facts)
 
     @overload
     def __getitem__(self, row: int) -> Solution: ...
@@ -74,11 +72,13 @@ class Solutions(Sequence[Solution]):
     def __getitem__(self, row: int | slice) -> Solution | list[Solution]:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        at, (status, source, value, bound, offsets, active) = range(len(self))[row], self._answers
-        own = active[offsets[at] : offsets[at + 1]]
-        return _solution(
-            status[at], source[at], own, value.item(at), bound.item(at), self._variables
-        )
+        chosen, facts, figures = self._chosen[row], self._facts, self._figures
+        status, source = facts["status"].item(row), source_names()[facts["source"].item(row)]
+        bound = figures.item(1, row) if status in (OPTIMAL, FEASIBLE, UNKNOWN) else None
+        if status not in (OPTIMAL, FEASIBLE):
+            return Solution(STATUSES[status], None, None, bound, source, len(chosen))
+        active, value = chosen.nonzero()[0], figures.item(0, row)
+        return Solution(STATUSES[status], active, value, bound, source, len(chosen))
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[row] for row in range(len(self)))
@@ -86,26 +86,24 @@ class Solutions(Sequence[Solution]):
     @cached_property
     def x(self) -> np.ndarray:
         """One 0-1 vector a row, all 0 where there is no answer."""
-        x, counts = np.zeros((len(self), self._variables), np.int64), self._answers.active_offsets
-        x[np.repeat(np.arange(len(self)), np.diff(counts)), self._answers.active] = 1
-        return x
+        return self._chosen.astype(np.int64)
 
     @property
     def values(self) -> np.ndarray:
         """NaN where there is no answer."""
-        return self._answers.value
+        return self._figures[0]
 
     @property
     def bounds(self) -> np.ndarray:
-        return self._answers.bound
+        return self._figures[1]
 
     @property
     def statuses(self) -> np.ndarray:
-        return np.array(STATUSES)[self._answers.status]
+        return np.array(STATUSES)[self._facts["status"]]
 
     @property
     def sources(self) -> np.ndarray:
-        return np.array(SOURCES)[self._answers.source]
+        return np.array(source_names())[self._facts["source"]]
 
 
 class Amortizer:
@@ -152,7 +150,7 @@ class Amortizer:
         )
         folder = None if cache is None else local_path(cache).absolute()
         self._engine = Engine(settings, folder, read_only, solver, memory << 20)
-        self._layouts, self._row = LayoutMemo(), SingleRow()
+        self._layouts = LayoutMemo()
 
     @property
     def counts(self) -> Counter[str]:
@@ -169,14 +167,7 @@ class Amortizer:
         self, objective: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
     ) -> Solution:
         """Optimise `objective @ x` over 0-1 vectors. -inf (+inf for "min") forbids a variable."""
-        vector = _objectives(objective, 1)
-        prepared, sign = self._check(len(vector), constraints, sense)
-        self._engine.solve(prepared, self._row.load(vector, sign), _FIRST_ROW)
-        self._engine.context.counts["instances"] += 1
-        status, source, active, value, bound = self._row.result()
-        return _solution(
-            status, source, active, sign * value + 0.0, sign * bound + 0.0, len(vector)
-        )
+        return self._solve_matrix(_objectives(objective, 1)[None], constraints, sense, "")[0]
 
     def solve_many(
         self, objectives: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
@@ -188,13 +179,7 @@ class Amortizer:
                 "constraints: as many as objectives, which is ambiguous; pass prepare(constraints) "
                 "to impose them all on every objective, or call solve once for each pair"
             )
-        prepared, sign = self._check(matrix.shape[1], constraints, sense)
-        batch = Batch.of_matrix(prepared, matrix, sign)
-        if batch.faults:
-            raise InputError(f"row {min(batch.faults)}: {batch.faults[min(batch.faults)]}")
-        self._engine.answer(batch)
-        self._engine.context.counts["instances"] += len(matrix)
-        return Solutions(batch.answers(), matrix.shape[1])
+        return self._solve_matrix(matrix, constraints, sense, "row {}: ")
 
     def save(self) -> None:
         self._engine.cache.save()
@@ -207,25 +192,22 @@ class Amortizer:
     ) -> None:
         self.save()
 
-    def _check(
-        self, variables: int, constraints: ConstraintsLike, sense: Sense
-    ) -> tuple[Constraints, float]:
+    def _solve_matrix(
+        self, matrix: np.ndarray, constraints: ConstraintsLike, sense: Sense, place: str
+    ) -> Solutions:
         if sense not in _SIGNS:
             raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
-        prepared = self.prepare(constraints)
-        if prepared.variables != variables:
-            sizes = f"{variables} coefficients for {prepared.variables} columns of A"
+        prepared, sign = self.prepare(constraints), _SIGNS[sense]
+        if prepared.variables != matrix.shape[1]:
+            sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
             raise InputError(f"objective: {sizes}; give one for each")
-        return prepared, _SIGNS[sense]
-
-
-def _solution(
-    status: int, source: int, active: np.ndarray, value: float, bound: float, variables: int
-) -> Solution:
-    if status in (OPTIMAL, FEASIBLE):
-        return Solution(STATUSES[status], active, value, bound, SOURCES[source], variables)
-    limit = bound if status == UNKNOWN else None
-    return Solution(STATUSES[status], None, None, limit, SOURCES[source], variables)
+        work, invalid = load_matrix(matrix, sign)
+        if invalid is not None:
+            raise InputError(f"{place.format(invalid)}{objective_fault(matrix[invalid], sign)}")
+        self._engine.solve(prepared, work)
+        self._engine.context.counts["instances"] += len(matrix)
+        figures = values_and_bounds(sign, work.objectives, work.chosen, work.facts)
+        return Solutions(work.chosen, work.facts, figures)
 
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:

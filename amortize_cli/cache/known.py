@@ -3,80 +3,66 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from amortize_cli.cache.evidence import Evidence
-from amortize_cli.methods.diagram.evaluate import Diagram
+from amortize_cli.cache.plans import StoredPlan, best_plans, plan_records
+from amortize_cli.methods.protocol import Plan
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.groups import Groups, as_groups, find_groups
+from amortize_cli.problem.structure import Problem
 
 if TYPE_CHECKING:
-    from amortize_cli.cache.shard import Record
     from amortize_cli.cache.view import View
-
-# A smaller failure costs less to repeat than to store.
-MIN_STORED_FAILURE = 2e6
 
 
 @dataclass(slots=True)
 class Account:
     """What one stage has done on one class. Effort is counted, in about nanoseconds."""
 
-    tries: int = 0
-    hits: int = 0
+    answers: int = 0
     effort: float = 0.0
-
-    def charge(self, tries: int, hits: int, effort: float) -> None:
-        self.tries += tries
-        self.hits += hits
-        self.effort += effort
+    passed: int = 0  # the programs that it left to later stages
+    later_effort: float = 0.0  # what those cost there
 
 
 @dataclass(slots=True)
-class Compilation:
-    diagram: Diagram | None = None
+class Preparation:
+    """Where one method stands on one class."""
+
+    plan: Plan | None = None
     failed_budget: float = 0.0
-    unsaved: bool = False
+    scratch: dict[str, Any] = field(default_factory=dict)
 
-    @classmethod
-    def from_records(cls, records: list[Record]) -> Compilation:
-        if diagrams := [record["nodes"] for record in records if len(record["nodes"])]:
-            nodes = min(diagrams, key=lambda nodes: (len(nodes), nodes.tobytes()))
-            return cls(Diagram(nodes.reshape(-1, 3).copy()))
-        return cls(None, max((float(record["failed_budget"][0]) for record in records), default=0))
 
-    def to_record(self) -> Record:
-        nodes = self.diagram.nodes.ravel() if self.diagram else np.zeros(0, np.int32)
-        return {"nodes": nodes, "failed_budget": np.array([self.failed_budget])}
+Ledger = defaultdict[int, Account]  # by the stage's place in its scheme
 
 
 class KnownClass:
     def __init__(self, constraints: Constraints, view: View | None) -> None:
-        self.constraints, self._view = constraints, view
-        self.accounts: defaultdict[str, Account] = defaultdict(Account)
+        self.constraints, self.problem, self._view = constraints, Problem(constraints), view
+        self.ledger: Ledger = defaultdict(Account)
+        self.preparations: dict[str, Preparation] = {}
+        self.unsaved_plans: dict[str, StoredPlan] = {}
         self._kept: dict[str, Any] = {}
-        self._kept_bytes = 3 * constraints.nbytes + 50 * constraints.variables
-        self.users = self.rows_seen = 0
-
-    @cached_property
-    def packed_groups(self) -> np.ndarray:
-        return find_groups(self.constraints)
-
-    @cached_property
-    def groups(self) -> Groups:
-        return as_groups(self.packed_groups)
+        self._kept_bytes = 4 * constraints.nbytes + 80 * constraints.variables
+        self.users = self.programs_seen = 0
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.constraints.variables, self._read("evidence"))
+        view, fingerprint = self._view, self.constraints.fingerprint
+        records = view.read("evidence", fingerprint) if view else []
+        return Evidence(self.constraints.variables, records)
 
-    @cached_property
-    def compilation(self) -> Compilation:
-        return Compilation.from_records(self._read("diagram"))
+    @property
+    def is_stored(self) -> bool:
+        return self._view is not None and self._view.keeps_records
+
+    def stored_plan(self, method: str) -> StoredPlan | None:
+        if self._view is None:
+            return None
+        return best_plans(plan_records(self._view.read, self.constraints.fingerprint)).get(method)
 
     def kept(self, name: str, default: Any = None) -> Any:
         return self._kept.get(name, default)
@@ -84,33 +70,27 @@ class KnownClass:
     def keep(self, name: str, value: Any, nbytes: int) -> Any:
         """Hold a stage's own object, such as a solver's model, for as long as the class."""
         self._kept[name] = value
-        self._kept_bytes += nbytes
+        self.count_bytes(nbytes)
         return value
+
+    def count_bytes(self, nbytes: int) -> None:
+        self._kept_bytes += nbytes
 
     @property
     def nbytes(self) -> int:
-        loaded, size = self.__dict__, self._kept_bytes
-        if "compilation" in loaded and self.compilation.diagram:
-            size += self.compilation.diagram.nodes.nbytes
-        return size + self.evidence.nbytes if "evidence" in loaded else size
+        return self._kept_bytes + (self.evidence.nbytes if "evidence" in self.__dict__ else 0)
 
     @property
     def is_only_copy(self) -> bool:
         """Whether forgetting this class would lose proofs."""
-        is_saved = self._view is not None and self._view.keeps_records
-        return not is_saved and "evidence" in self.__dict__ and self.evidence.proof_count > 0
+        return not self.is_stored and "evidence" in self.__dict__ and self.evidence.proof_count > 0
 
     def save(self) -> None:
         """Hand what is new to the view."""
-        view, loaded, fingerprint = self._view, self.__dict__, self.constraints.fingerprint
+        view, fingerprint = self._view, self.constraints.fingerprint
         if view is None or not view.keeps_records:
             return
-        if "evidence" in loaded and (record := self.evidence.take_unsaved(self.users > 0)):
+        if "evidence" in self.__dict__ and (record := self.evidence.take_unsaved(self.users > 0)):
             view.add("evidence", fingerprint, record)
-        if "compilation" in loaded and (compilation := self.compilation).unsaved:
-            compilation.unsaved = False
-            if compilation.diagram or compilation.failed_budget >= MIN_STORED_FAILURE:
-                view.add("diagram", fingerprint, compilation.to_record())
-
-    def _read(self, kind: str) -> list[Record]:
-        return self._view.read(kind, self.constraints.fingerprint) if self._view else []
+        while self.unsaved_plans:
+            view.add("plan", fingerprint, self.unsaved_plans.popitem()[1].to_record())

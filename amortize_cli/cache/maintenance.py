@@ -6,6 +6,7 @@ import fcntl
 import os
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,31 +14,24 @@ import numpy as np
 
 from amortize_cli.base.files import folder_handle, is_draft
 from amortize_cli.cache.evidence import Evidence
-from amortize_cli.cache.known import Compilation
 from amortize_cli.cache.listings import add_listing, listed_programs
 from amortize_cli.cache.origins import is_traced
-from amortize_cli.cache.proofs import Proof, Proofs
+from amortize_cli.cache.plans import PLAN_KINDS, best_plans, plan_records
 from amortize_cli.cache.shard import FORMAT_VERSION, Record, origins_of
 from amortize_cli.cache.store import Store
-from amortize_cli.problem.constraints import Constraints, Rows
-from amortize_cli.problem.groups import find_groups
-from amortize_cli.problem.objective import load
-from amortize_cli.reuse.scan import implied
 
 DAMAGED_SUFFIX = ".damaged"
 # No live writer keeps a draft this long.
 STALE_DRAFT_SECONDS = 3600
-# A proof replaces another only if it errs by no more than this share of the other's tolerance.
-PRUNING_ERROR_SHARE = 0.25
 
 
 def describe(folder: Path) -> dict[str, int]:
     store = Store(folder, read_only=True)
     counts: Counter[str] = Counter()
-    compiled, proven = store.fingerprints("diagram"), store.fingerprints("evidence")
+    compiled, proven = _planned(store), store.fingerprints("evidence")
     for fingerprint in compiled:
-        diagram = Compilation.from_records(store.read("diagram", fingerprint)).diagram
-        counts["compiled_classes"] += diagram is not None
+        plans = best_plans(plan_records(store.read, fingerprint)).values()
+        counts["compiled_classes"] += any(plan.content for plan in plans)
     for fingerprint in proven:
         if records := store.read("evidence", fingerprint):
             evidence = Evidence.of(records)
@@ -61,7 +55,7 @@ def verify(folder: Path) -> tuple[int, dict[Path, str]]:
     return len(store.shards), store.damaged
 
 
-def compact(folder: Path) -> dict[str, int]:
+def compact(folder: Path, merge_evidence: Callable[[list[Record]], Record]) -> dict[str, int]:
     """Merge and prune the shards, publishing the new ones before deleting any old one.
 
     If killed in between, both remain. Their union says nothing false and counts nothing twice.
@@ -76,13 +70,13 @@ def compact(folder: Path) -> dict[str, int]:
         listed = listed_programs(old, from_proofs=not all(map(is_traced, old.census())))
         for origin, hashes in listed.items():
             add_listing(new, origin, hashes)
-        for kind, merge in (("diagram", _best_compilation), ("evidence", _pruned)):
-            for fingerprint in old.fingerprints(kind):
-                by_origins = defaultdict(list)
-                for record in old.read(kind, fingerprint):
-                    by_origins[origins_of(record)].append(record)
-                for origins, records in by_origins.items():
-                    new.add(kind, fingerprint, merge(records) | {"origins": np.array(origins)})
+        for fingerprint in _planned(old):
+            for origins, records in _by_origins(plan_records(old.read, fingerprint)):
+                for plan in best_plans(records).values():
+                    new.add("plan", fingerprint, plan.to_record() | origins)
+        for fingerprint in old.fingerprints("evidence"):
+            for origins, records in _by_origins(old.read("evidence", fingerprint)):
+                new.add("evidence", fingerprint, merge_evidence(records) | origins)
         new.flush()
         os.fsync(handle)  # The new names must be durable before the old files go.
         for shard in inputs:
@@ -95,47 +89,19 @@ def compact(folder: Path) -> dict[str, int]:
         return before | after | {"damaged": len(old.damaged)}
 
 
+def _planned(store: Store) -> list[bytes]:
+    return sorted({fingerprint for kind in PLAN_KINDS for fingerprint in store.fingerprints(kind)})
+
+
+def _by_origins(records: list[Record]) -> list[tuple[Record, list[Record]]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[origins_of(record)].append(record)
+    return [({"origins": np.array(origins)}, own) for origins, own in grouped.items()]
+
+
 def _remove_stale_drafts(folder: Path) -> None:
     for path in filter(is_draft, folder.iterdir()):
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime > STALE_DRAFT_SECONDS:
                 path.unlink()
-
-
-def _best_compilation(records: list[Record]) -> Record:
-    return Compilation.from_records(records).to_record()
-
-
-def _pruned(records: list[Record]) -> Record:
-    """Drop each proof that Theorem 1 derives from another of its key."""
-    evidence = Evidence.of(records)
-    none = np.zeros(0, np.int64)
-    unconstrained = Constraints(evidence.variables, Rows(np.zeros(1, np.int64), *[none] * 4))
-    groups, kept = find_groups(unconstrained), {}
-    for solution in range(len(evidence.solutions)):
-        chosen, by_key = evidence.solutions.assignment(solution), defaultdict(list)
-        for proof in evidence.stored_proofs(solution):
-            by_key[proof.key].append(proof)
-        kept[solution] = [
-            proof for proofs in by_key.values() for proof in _independent(groups, chosen, proofs)
-        ]
-    return evidence.pack(kept, evidence.support.tallies)
-
-
-def _independent(groups: np.ndarray, chosen: np.ndarray, proofs: list[Proof]) -> list[Proof]:
-    if len(proofs) == 1:
-        return proofs
-    # A proof can only derive one that favours the solution more, so one pass in this order does.
-    signs = (2.0 * chosen - 1) / 2 ** len(chosen).bit_length()  # so that masks cannot overflow
-    order = sorted(
-        range(len(proofs)), key=lambda at: (signs @ proofs[at].objective, -proofs[at].slack)
-    )
-    searched, kept = Proofs.empty(len(chosen)), []
-    for at in order:
-        proof = proofs[at]
-        tolerance = load(proof.objective, 1.0, np.empty(len(chosen)))[1]
-        allowed = max(PRUNING_ERROR_SHARE * tolerance, -proof.slack * 1.001)
-        if not implied(groups, proof.objective, chosen, searched, allowed):
-            searched.append(proof)
-            kept.append(at)
-    return [proofs[at] for at in sorted(kept)]

@@ -11,7 +11,7 @@ from amortize_cli.problem.constraints import Constraints
 if TYPE_CHECKING:
     from amortize_cli.cache.view import View
 
-# Classes that only one row has needed get this share of the budget, so that a stream of them
+# Classes that only one program has needed get this share of the budget, so that a stream of them
 # neither fills the memory nor pushes out the classes that recur.
 NEWCOMERS_SHARE = 0.05
 
@@ -52,15 +52,15 @@ class Cache:
     def nbytes(self) -> int:
         return self._newcomers.nbytes + self._regulars.nbytes
 
-    def acquire(self, constraints: Constraints, rows: int) -> KnownClass:
-        """Return a class for answering `rows` rows. It stays in memory until `release`."""
+    def acquire(self, constraints: Constraints, programs: int) -> KnownClass:
+        """Return a class for answering so many programs. It stays in memory until `release`."""
         known = self._classes.get(constraints.fingerprint)
         if known is None:
             known = self._classes[constraints.fingerprint] = KnownClass(constraints, self.view)
         else:
-            (self._regulars if known.rows_seen > 1 else self._newcomers).take(known)
+            (self._regulars if known.programs_seen > 1 else self._newcomers).take(known)
         known.users += 1
-        known.rows_seen += rows
+        known.programs_seen += programs
         return known
 
     def release(self, known: KnownClass) -> None:
@@ -68,11 +68,11 @@ class Cache:
         if known.users:
             return
         newcomers, regulars = self._newcomers, self._regulars
-        (regulars if known.rows_seen > 1 else newcomers).put(known)
+        (regulars if known.programs_seen > 1 else newcomers).put(known)
         while newcomers.nbytes > NEWCOMERS_SHARE * self._memory and len(newcomers.sizes) > 1:
             oldest = newcomers.take_oldest()
             if oldest.is_only_copy:
-                oldest.rows_seen += 1
+                oldest.programs_seen += 1
                 regulars.put(oldest)
             else:
                 self._evict(oldest)

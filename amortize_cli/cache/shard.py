@@ -23,9 +23,11 @@ from amortize_cli.cache.origins import Origins, origins_of_format_1
 
 FORMAT_VERSION = 2
 # For each kind of shard, the arrays that a record holds, each as little-endian bytes.
-# Format 1 has no programs and no origins. Programs are written first, as the others refer to them.
+# Format 1 has no programs and no origins, and diagrams in place of plans.
+# Programs are written first, as the others refer to them.
 FIELDS = {
     "programs": {"hashes": "<i8", "origins": "<i8"},
+    "plan": {"method": "u1", "content": "u1", "failed_budget": "<f8", "origins": "<i8"},
     "diagram": {"nodes": "<i4", "failed_budget": "<f8", "origins": "<i8"},
     "evidence": {
         "variables": "<i8",
@@ -62,9 +64,9 @@ class Entry(NamedTuple):
 
     @property
     def entries(self) -> int:
-        """A proof and a compiled class are one entry each."""
-        if "nodes" in self.record:
-            return int(len(self.record["nodes"]) > 0)
+        """A proof and a plan are one entry each."""
+        if "content" in self.record:
+            return int(len(self.record["content"]) > 0)
         return len(self.record.get("proof_key", ()))
 
     @property

@@ -92,10 +92,11 @@ def compact(cache: Path | None) -> None:
       amortize cache compact
     """
     from amortize_cli.cache import maintenance
+    from amortize_cli.reuse.pruning import pruned
 
     if not _folder(cache).exists():
         return
-    facts = maintenance.compact(_folder(cache))
+    facts = maintenance.compact(_folder(cache), pruned)
     click.echo(f"Shards: {facts['shards_before']:,} before, {facts['shards']:,} now")
     click.echo(f"Bytes: {facts['bytes_before']:,} before, {facts['bytes']:,} now")
     if facts["damaged"]:

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.cli.report import output_options
@@ -13,7 +14,6 @@ from amortize_cli.reports.compare_settings import DEFAULT_SCHEMES, expand
 from amortize_cli.reports.output import Output
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import find_runs
-from amortize_cli.schedule.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
 
 
 @click.command("compare")

@@ -12,9 +12,15 @@ import click
 from click.core import ParameterSource
 
 from amortize_cli.base.errors import InputError, SettingsError, first_line
+from amortize_cli.base.settings import (
+    CLASSES,
+    DEFAULT_MEMORY_MIB,
+    SCHEME_OPTIONS,
+    Settings,
+    applies,
+)
 from amortize_cli.cli.paths import OUTPUT_FOLDER, PATH
-from amortize_cli.runs.options import DEFAULT_CACHE, DEFAULT_MEMORY_MIB, RunOptions
-from amortize_cli.schedule.settings import CLASSES, SCHEME_OPTIONS, Settings, applies
+from amortize_cli.runs.options import DEFAULT_CACHE, RunOptions
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from amortize_cli.base.settings import SCHEME_NAMES
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.reports.summary import summary
 from amortize_cli.runs.options import DEFAULT_BASELINE_SAMPLE
 from amortize_cli.runs.spawn import start_early
-from amortize_cli.schedule.settings import SCHEME_NAMES
 
 
 @click.command("run")

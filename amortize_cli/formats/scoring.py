@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import kernel
-from amortize_cli.problem.batch import Answers
 from amortize_cli.problem.layouts import Ragged
 from amortize_cli.problem.work import INVALID, OPEN
+from amortize_cli.schedule.batch import Answers
 
 UNSCORED, WANTED = 1, 2
 

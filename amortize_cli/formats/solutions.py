@@ -15,14 +15,15 @@ from amortize_cli.base.arrow_files import parquet_writer
 from amortize_cli.formats.corpus.columns import plain, spelled
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.jsonl import as_text
-from amortize_cli.problem.batch import Answers
-from amortize_cli.problem.work import FEASIBLE, INVALID, OPTIMAL, SOURCES, STATUSES, UNKNOWN
+from amortize_cli.problem.work import FEASIBLE, INVALID, OPTIMAL, STATUSES, UNKNOWN
+from amortize_cli.schedule.batch import Answers
+from amortize_cli.schedule.sources import source_names
 
 OWN_COLUMNS = ("id", "status", "active", "value", "bound", "source", "active_names")
 GROUP_BYTES = 8 << 20
 log = logging.getLogger(__name__)
 _SMALL = {b"values": b"small"}
-_STATUSES, _SOURCES = from_strings(STATUSES), from_strings(SOURCES)
+_STATUSES, _SOURCES = from_strings(STATUSES), from_strings(source_names())
 
 
 def solutions_table(rows: Rows, answers: Answers) -> pa.Table:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.groups import Groups
-from amortize_cli.problem.work import MASK
+from amortize_cli.proof.masks import MASK
 
 HIDDEN = 64
 STEPS, BATCH, LEARNING_RATE = 120, 128, 0.01

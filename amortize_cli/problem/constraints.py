@@ -7,12 +7,14 @@ where they always hold. Stored caches depend on this form: a change needs a new 
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
 
 from amortize_cli.base.jit import inlined, kernel
+from amortize_cli.problem.columns import pack_columns
 
 FINGERPRINT_SEED = 1
 # Stands for "no bound". The magnitudes in a row sum to a quarter of it at most.
@@ -48,21 +50,35 @@ class Constraints:
         """Variables plus non-zeros: what the cost of a solve grows with."""
         return self.variables + self.packed.item(2 + self.packed.item(1))
 
-    def hold(self, chosen: np.ndarray) -> bool:
-        """Tell whether the uint8 assignment `chosen` satisfies every row."""
-        return _hold(self.packed, chosen)
+    @cached_property
+    def packed_columns(self) -> np.ndarray:
+        return _columns(self.packed)
+
+    def with_rows(self, more: Rows) -> Constraints:
+        rows = self.rows
+        indptr = np.append(rows.indptr, len(rows.data) + more.indptr[1:])
+        others = (np.append(old, new) for old, new in zip(rows[1:], more[1:], strict=True))
+        return Constraints(self.variables, Rows(indptr, *others))
 
     def excluding(self, chosen: np.ndarray) -> Constraints:
         """Return the same feasible set less one assignment."""
-        rows, signs = self.rows, 2 * chosen.astype(np.int64) - 1
-        extended = Rows(
-            np.append(rows.indptr, len(rows.data) + self.variables),
-            np.append(rows.indices, np.arange(self.variables)),
-            np.append(rows.data, signs),
-            np.append(rows.lower, -UNBOUNDED),
-            np.append(rows.upper, np.count_nonzero(chosen) - 1),
+        count, signs = self.variables, 2 * chosen.astype(np.int64) - 1
+        bounds = np.array([-UNBOUNDED]), np.array([np.count_nonzero(chosen) - 1])
+        return self.with_rows(Rows(np.array([0, count]), np.arange(count), signs, *bounds))
+
+    def within(self, limits: np.ndarray) -> Constraints:
+        """Return the feasible set of a program that has these `limits_of`."""
+        rows, (cells, lower, upper) = self.rows, limits.reshape(-1, 3).T
+        indices, data = [], []
+        for cell in cells.tolist():
+            row = cell - self.variables
+            own = slice(*rows.indptr[row : row + 2]) if row >= 0 else None
+            indices.append(np.array([cell]) if own is None else rows.indices[own])
+            data.append(np.array([1]) if own is None else rows.data[own])
+        indptr = np.cumsum([0, *map(len, data)])
+        return self.with_rows(
+            Rows(indptr, np.concatenate(indices), np.concatenate(data), lower, upper)
         )
-        return Constraints(self.variables, extended)
 
 
 @inlined
@@ -79,15 +95,8 @@ def unpack_rows(packed: np.ndarray) -> Rows:
 
 
 @kernel
-def _hold(packed: np.ndarray, chosen: np.ndarray) -> bool:
-    rows = unpack_rows(packed)
-    for row in range(len(rows.lower)):
-        activity = 0
-        for k in range(rows.indptr[row], rows.indptr[row + 1]):
-            activity += rows.data[k] * chosen[rows.indices[k]]
-        if not rows.lower[row] <= activity <= rows.upper[row]:
-            return False
-    return True
+def _columns(packed: np.ndarray) -> np.ndarray:
+    return pack_columns(packed[0], unpack_rows(packed), np.arange(packed[1]))
 
 
 @kernel

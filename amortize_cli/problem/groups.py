@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel
+from amortize_cli.base.jit import inlined, kernel, unsigned
+from amortize_cli.problem.columns import pack_columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
 from amortize_cli.problem.propagation import FREE, propagate
 
@@ -23,7 +24,6 @@ class Groups(NamedTuple):
     own_row: np.ndarray  # by group: the row that defines it, or -1
     fixed: np.ndarray  # by variable: 0, 1 or FREE
     side_rows: np.ndarray  # the rows that some choice of options violates
-    needy_rows: np.ndarray  # the side rows that an activity of 0 violates
     column_start: np.ndarray  # the side rows by variable, as in CSC; "none" has an empty column
     column_rows: np.ndarray
     column_data: np.ndarray
@@ -51,8 +51,22 @@ def unpack_groups(packed: np.ndarray) -> Groups:
         packed[packed[6] : packed[7]],
         packed[packed[7] : packed[8]],
         packed[packed[8] : packed[9]],
-        packed[packed[9] : packed[10]],
     )
+
+
+@inlined
+def best_option(groups: Groups, objective: np.ndarray, group: int) -> tuple[int, float]:
+    """Return its variable and score. Ties go to "none", then to the lowest variable."""
+    first, stop = groups.start[group], groups.start[group + 1]
+    pick, best = len(objective), -np.inf
+    if first < stop and groups.options[first] == pick:
+        best, first = 0.0, first + 1
+    for option in range(unsigned(first), unsigned(stop)):
+        variable = groups.options[option]
+        score = objective[unsigned(variable)]
+        pick = variable if score > best else pick
+        best = score if score > best else best
+    return pick, best
 
 
 @kernel
@@ -61,33 +75,10 @@ def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
     fixed, possible = propagate(variables, rows)
     group_of, own_row = _partition(variables, rows)
     start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
-    side_rows, needy_rows = _violable_rows(rows, fixed, group_of, start)
+    side_rows = _violable_rows(rows, fixed, group_of, start)
 
-    column_start = np.zeros(variables + 3, np.int64)
-    for row in side_rows:
-        for k in range(rows.indptr[row], rows.indptr[row + 1]):
-            column_start[rows.indices[k] + 2] += 1
-    for variable in range(variables + 1):
-        column_start[variable + 2] += column_start[variable + 1]
-    column_rows = np.empty(column_start[-1], np.int64)
-    column_data = np.empty(column_start[-1], np.int64)
-    for row in side_rows:
-        for k in range(rows.indptr[row], rows.indptr[row + 1]):
-            at = column_start[rows.indices[k] + 1]
-            column_rows[at], column_data[at] = row, rows.data[k]
-            column_start[rows.indices[k] + 1] += 1
-    fields = (
-        start,
-        options,
-        group_of,
-        own_row,
-        fixed,
-        side_rows,
-        needy_rows,
-        column_start,
-        column_rows,
-        column_data,
-    )
+    columns = unpack_columns(variables, pack_columns(variables, rows, side_rows))
+    fields = (start, options, group_of, own_row, fixed, side_rows, *columns[:])
     at = size = len(fields) + 1
     for field in fields:
         size += len(field)
@@ -165,9 +156,9 @@ def _list_options(
 @inlined
 def _violable_rows(
     rows: Rows, fixed: np.ndarray, group_of: np.ndarray, start: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     count, groups = len(rows.lower), len(start) - 1
-    side, needy, sides, needs = np.empty(count, np.int64), np.empty(count, np.int64), 0, 0
+    side, sides = np.empty(count, np.int64), 0
     seen = np.zeros(groups, np.int64)
     lowest, highest = np.empty(groups, np.int64), np.empty(groups, np.int64)
     for row in range(count):
@@ -188,7 +179,4 @@ def _violable_rows(
         if least < rows.lower[row] or most > rows.upper[row]:
             side[sides] = row
             sides += 1
-            if not rows.lower[row] <= 0 <= rows.upper[row]:
-                needy[needs] = row
-                needs += 1
-    return side[:sides], needy[:needs]
+    return side[:sides]

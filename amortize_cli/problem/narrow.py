@@ -10,7 +10,7 @@ import numpy as np
 
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.groups import unpack_groups
+from amortize_cli.problem.groups import best_option, unpack_groups
 from amortize_cli.problem.parts import Part, restricted
 from amortize_cli.problem.propagation import FREE
 
@@ -36,11 +36,8 @@ def _rule_out(packed_groups: np.ndarray, objective: np.ndarray, gap: float) -> n
     groups, none = unpack_groups(packed_groups), len(objective)
     fixed = np.zeros(none, np.int64)
     for group in range(len(groups.start) - 1):
-        options, best = groups.options[groups.start[group] : groups.start[group + 1]], -np.inf
-        for variable in options:
-            best = max(best, 0.0 if variable == none else objective[variable])
-        left, last = 0, none
-        for variable in options:
+        best, left, last = best_option(groups, objective, group)[1], 0, none
+        for variable in groups.options[groups.start[group] : groups.start[group + 1]]:
             score = 0.0 if variable == none else objective[variable]
             if score > -np.inf and best - score <= gap * (1 + 1e-9):
                 left, last = left + 1, variable

@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from amortize_cli.base.errors import AmortizeError, InputError, first_line
+from amortize_cli.base.settings import Settings
 from amortize_cli.cache.store import Store
 from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.formats.run_layout import FORMAT_VERSION, REPORT, new_run_folder
-from amortize_cli.problem.batch import Batch
 from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.reports.results import algorithm_name
 from amortize_cli.reports.runs import COMPARISON
@@ -26,7 +26,7 @@ from amortize_cli.runs.folder import write_json
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.run import run_corpus
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.settings import Settings
+from amortize_cli.schedule.matrix import load_matrix
 
 WARM_UP_ROWS, WARM_UP_VARIABLES = 20, 6
 
@@ -119,4 +119,4 @@ def _warm_up(settings: Settings) -> None:
     items = np.arange(WARM_UP_VARIABLES)
     row = Rows(np.array([0, len(items)]), items, items + 2, np.array([0]), np.array([13]))
     objectives = np.random.default_rng(0).uniform(1, 2, (WARM_UP_ROWS, len(items)))
-    Engine(settings).answer(Batch.of_matrix(Constraints(len(items), row), objectives))
+    Engine(settings).solve(Constraints(len(items), row), load_matrix(objectives)[0])

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.settings import SCHEME_OPTIONS, Settings, applies
 from amortize_cli.reports.results import is_approximate
-from amortize_cli.schedule.settings import SCHEME_OPTIONS, Settings, applies
 
 # With these two values of eps, the rows of the paper's Table 3; and auto.
 DEFAULT_SCHEMES = ("baseline", "thm1", "thm2", "thm3", "auto", "most-frequent", "top-k")

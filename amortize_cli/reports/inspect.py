@@ -13,11 +13,12 @@ from tqdm import tqdm
 
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.files import open_corpus
-from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, SOURCES, STATUSES
+from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, STATUSES
 from amortize_cli.reports.inspect_census import Census
 from amortize_cli.reports.inspect_sample import Reservoir, Solved, solve_within
 from amortize_cli.reports.redundancy import Redundancy
 from amortize_cli.reports.verdict import verdict
+from amortize_cli.schedule.sources import source_names
 
 EXAMPLE_KEYS = 3
 TOP_SOLUTIONS = (1, 10, 100, 1000)
@@ -114,8 +115,10 @@ def _solutions(solved: Solved, redundancy: Redundancy) -> Json:
     proven, counts = optimal | (solved.status == INFEASIBLE), redundancy.counts
     return {
         "statuses": named(STATUSES, solved.status),
-        "sources": named(SOURCES, solved.source),
-        "proven_without_solver": int(np.sum(proven & (solved.source != SOURCES.index("solver")))),
+        "sources": named(source_names(), solved.source),
+        "proven_without_solver": int(
+            np.sum(proven & (solved.source != source_names().index("solver")))
+        ),
         "decomposed": solved.decomposed,
         "distinct_solutions": len(counts),
         "distinct_solutions_within_classes": len(per_class.counts),

@@ -7,8 +7,8 @@ from collections import Counter
 import numpy as np
 
 from amortize_cli.formats.corpus.decode import Rows
-from amortize_cli.problem.batch import Batch
 from amortize_cli.problem.work import INVALID
+from amortize_cli.schedule.batch import Batch
 
 # Beyond this many classes, or pairs of a key and a class, the counts become lower limits.
 MAX_TRACKED = 200_000
@@ -35,7 +35,7 @@ class Census:
             self.first_fault = self.first_fault or str(rows.first_error())
         codes = dict(zip(rows.key_hashes().tolist(), rows.key_codes.tolist(), strict=True))
         for constraints, work in batch.by_class():
-            keys = work.keys[work.status != INVALID]
+            keys = work.facts["key"][work.facts["status"] != INVALID]
             if not len(keys):
                 continue
             self._add_class(constraints.fingerprint, constraints.variables, len(keys))

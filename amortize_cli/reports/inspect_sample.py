@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base import clock
+from amortize_cli.base.settings import Settings
 from amortize_cli.formats.corpus.decode import Rows
-from amortize_cli.problem.batch import Batch, Programs, Sample
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.reports.redundancy import solution_hashes
+from amortize_cli.schedule.batch import Batch, Programs, Sample
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.settings import Settings
 
 SAMPLE_BYTES = 128 << 20
 ROW_OVERHEAD_BYTES = 300
@@ -103,7 +103,7 @@ def solve_within(
         while done < len(samples):
             pulse()
             here = slice(done, done + min(int(ROUND_GROWTH * done) + 1, MAX_ROUND_ROWS))
-            engine.answer(batch := _batch(samples[here]))
+            (batch := _batch(samples[here])).solve(engine)
             answers = batch.answers()
             hashes[here] = solution_hashes(answers.active_offsets, answers.active)
             status[here], source[here] = answers.status, answers.source

@@ -12,7 +12,7 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed, unsigned
 from amortize_cli.cache.proofs import Proofs
-from amortize_cli.problem.work import ROUNDOFF
+from amortize_cli.proof.rounding import ROUNDOFF
 from amortize_cli.reuse.loss import MISS, anchors_of, combined_loss
 
 # What a proof must satisfy.

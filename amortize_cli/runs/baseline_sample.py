@@ -10,11 +10,12 @@ import numpy as np
 
 from amortize_cli.base import clock
 from amortize_cli.base.errors import first_line
+from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Model
-from amortize_cli.problem.batch import Batch, Sample
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.schedule.batch import Sample
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.settings import Settings
+from amortize_cli.schedule.matrix import load_matrix
 
 BUDGET_SECONDS = 0.8
 MIN_ROWS = 10
@@ -66,12 +67,8 @@ def _timed(samples: list[Sample], settings: Settings, instances: int, classes: i
             break
         limit = min(left, settings.time_limit or left)
         engine.context.settings = replace(engine.context.settings, time_limit=limit)
-        batch, built, started = (
-            Batch.of_matrix(constraints, objective[None]),
-            len(builds),
-            clock.now(),
-        )
-        engine.answer(batch)
+        work, built, started = load_matrix(objective[None])[0], len(builds), clock.now()
+        engine.solve(constraints, work)
         if clock.now() < deadline:
             solves.append(clock.now() - started - sum(builds[built:]))
     if len(timed := solves[1:]) < MIN_ROWS:

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from amortize_cli.base.errors import AmortizeError
 from amortize_cli.base.jit import is_first_use
 from amortize_cli.formats.corpus.files import Corpus
-from amortize_cli.problem.batch import Sample
 from amortize_cli.runs.checkpoints import Segment
 from amortize_cli.runs.plan import plan_parts
 from amortize_cli.runs.slots import Slot, WorkerLost, open_slots
 from amortize_cli.runs.worker import Job, Part, Stopped
+from amortize_cli.schedule.batch import Sample
 
 # How long workers get to save their work after a stop.
 GRACE_SECONDS = 5.0

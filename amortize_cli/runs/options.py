@@ -5,11 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from amortize_cli.schedule.settings import Settings
+from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 
 DEFAULT_CACHE = Path(".amortize-cache")
 DEFAULT_BASELINE_SAMPLE = 100
-DEFAULT_MEMORY_MIB = 384
 
 
 @dataclass(frozen=True)

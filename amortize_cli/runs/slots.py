@@ -13,9 +13,9 @@ from typing import Any, Protocol
 
 from amortize_cli.base.console import show_warnings
 from amortize_cli.base.errors import AmortizeError, first_line, require_extra
-from amortize_cli.problem.batch import Sample
 from amortize_cli.runs.spawn import claim_child, head_start
 from amortize_cli.runs.worker import Job, Part, Progress, answer_part, forget
+from amortize_cli.schedule.batch import Sample
 
 CONNECT_SECONDS = 10
 

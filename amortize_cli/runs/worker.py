@@ -26,13 +26,14 @@ from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.scoring import count_matches
 from amortize_cli.formats.solutions import solutions_table
-from amortize_cli.problem.batch import Batch, Sample
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.work import INVALID, OPEN, SOURCES, STATUSES
+from amortize_cli.problem.work import INVALID, OPEN, STATUSES
 from amortize_cli.runs.checkpoints import ROW_COLUMN, Checkpoints, Segment
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.own_answers import CachePlan, Watch, hashes_of
+from amortize_cli.schedule.batch import Batch, Sample
 from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.sources import source_names
 
 LOOK_SECONDS = 0.1
 CHECKPOINT_SECONDS = 2.0
@@ -210,7 +211,7 @@ class _BatchRun:
 
         engine.context.pulse = pulse
         try:
-            engine.answer(batch)
+            batch.solve(engine)
         except Stopped:
             self._save("partial")
             raise
@@ -237,7 +238,7 @@ class _BatchRun:
             answers.status[self._invalid] = INVALID
             settled = (answers.status != OPEN) & (answers.status != INVALID)
             counts.update(_named_counts("status", STATUSES, answers.status[answers.status != OPEN]))
-            counts.update(_named_counts("source", SOURCES, answers.source[settled]))
+            counts.update(_named_counts("source", source_names(), answers.source[settled]))
             if rows.gold is not None:
                 variables = int(np.diff(rows.objective.offsets)[settled].max(initial=0))
                 counts.update(count_matches(rows.gold, answers, variables))

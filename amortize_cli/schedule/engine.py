@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from amortize_cli.base import clock
+from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
+from amortize_cli.cache.context import Context
+from amortize_cli.cache.known import Preparation
 from amortize_cli.cache.memory import Cache
 from amortize_cli.methods.solver.protocol import Solver
-from amortize_cli.problem.batch import Batch
-from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.problem.work import OPEN, Work
-from amortize_cli.runs.options import DEFAULT_MEMORY_MIB
-from amortize_cli.schedule.settings import Settings
-from amortize_cli.stages.cascade import Context
-from amortize_cli.stages.schemes import SCHEMES, warm
+from amortize_cli.reuse.learn import Learner
+from amortize_cli.schedule.schemes import SCHEMES
 
 if TYPE_CHECKING:
     from amortize_cli.cache.view import Access
@@ -45,16 +45,40 @@ class Engine:
             settings = replace(settings, classes="key")
         self.cache = Cache(view, memory)
         self.context = Context(settings, self.cache, solver)
-        self._cascade = (warm if warming else SCHEMES[settings.scheme])(self.context)
+        self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
+        # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
+        self._warmer = Learner(self.context) if warming else None
 
-    def answer(self, batch: Batch) -> None:
-        """Answer every valid row. If the context's pulse raises, the rows done so far stand."""
-        for constraints, work in batch.by_class():
-            rows = np.flatnonzero(work.status == OPEN) if batch.faults else np.arange(len(work.gap))
-            if len(rows):
-                self.solve(constraints, work, rows)
-
-    def solve(self, constraints: Constraints, work: Work, rows: np.ndarray) -> None:
+    def solve(self, constraints: Constraints, work: Work, has_ended_some: bool = False) -> None:
+        """End every open program. If the context's pulse raises, those ended so far stand."""
+        facts = work.facts
+        programs = (
+            np.flatnonzero(facts["status"] == OPEN) if has_ended_some else np.arange(len(facts))
+        )
+        if not len(programs):
+            return
         if constraints not in self.cache:
             self.context.counts["classes"] += 1
-        self._cascade.solve(constraints, work, rows)
+        known = self.cache.acquire(constraints, 0) if self._warmer else None
+        try:
+            self._scheduler.solve(constraints, work, programs)
+            if self._warmer and known:
+                for program in programs.tolist():
+                    self._warmer.learn_unless_implied(known, work, program)
+        finally:
+            if known:
+                self.cache.release(known)
+
+    def add_rows(self, constraints: Constraints, rows: Rows) -> Constraints:
+        """Return the class with more rows. It takes over what the methods know of their costs."""
+        extended = constraints.with_rows(rows)
+        if extended not in self.cache:
+            old, new = self.cache.acquire(constraints, 0), self.cache.acquire(extended, 0)
+            new.ledger, new.programs_seen = old.ledger, old.programs_seen
+            for name, preparation in old.preparations.items():
+                new.preparations[name] = Preparation(
+                    None, preparation.failed_budget, preparation.scratch
+                )
+            self.cache.release(old)
+            self.cache.release(new)
+        return extended

@@ -10,6 +10,7 @@ from scipy.optimize import LinearConstraint
 from amortize_cli import Amortizer, synthetic
 from amortize_cli.base.files import draft_in
 from amortize_cli.cache import evidence, maintenance
+from amortize_cli.reuse.pruning import pruned
 from tests.cache.commands import CACHE, contents
 from tests.corpora import pick_one, solutions, write
 
@@ -96,7 +97,7 @@ def test_a_reader_follows_a_compaction(tmp_path):
     with Amortizer("thm1", cache=tmp_path) as writer:
         writer.solve([1, 2, 4], knapsack)
     reader = Amortizer("thm1", cache=tmp_path)
-    maintenance.compact(tmp_path)
+    maintenance.compact(tmp_path, pruned)
     assert reader.solve([1, 2, 4], knapsack).source == "thm1"
 
 
@@ -194,7 +195,7 @@ def test_a_large_class_is_read_solution_by_solution_even_after_a_compaction(tmp_
         writer.solve_many(objectives, pick)
     reader = Amortizer("thm1", cache=tmp_path)
     assert reader.solve(objectives[0], pick).source == "thm1"
-    maintenance.compact(tmp_path)
+    maintenance.compact(tmp_path, pruned)
     answers = reader.solve_many(objectives, pick)
     assert set(answers.sources) == {"thm1"}
     assert answers.x.argmax(axis=1).tolist() == objectives.argmax(axis=1).tolist()

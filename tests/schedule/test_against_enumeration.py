@@ -4,10 +4,10 @@ import os
 
 import numpy as np
 import pytest
-
-from amortize_cli import Amortizer
 from amortize_cli.stages import compiled, schemes
 from amortize_cli.stages.cascade import Cascade
+
+from amortize_cli import Amortizer
 from tests import truth
 
 # Raise it for a longer hunt.

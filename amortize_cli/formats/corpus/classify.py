@@ -14,10 +14,10 @@ from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.corpus.vocabulary import TABLE
-from amortize_cli.problem.batch import NO_CLASS, Batch, Programs
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
+from amortize_cli.schedule.batch import NO_CLASS, Batch, Programs
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:

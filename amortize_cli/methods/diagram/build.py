@@ -19,18 +19,20 @@ NO_STATE = -1
 MAX_ARCS = 1 << 23
 MAX_LAYER_WORDS = 1 << 22
 MAX_NODES = 1 << 21
+ORDER_EFFORT = 50
 STATES_IN_CACHE, CACHE_MISS_EFFORT = 1 << 15, 100
 
 
-def compile_class(rows: Rows, groups: Groups, budget: float) -> np.ndarray | None:
-    """Return the diagram's nodes, or None if it needs more effort than `budget`."""
-    orders = candidate_orders(rows, groups, budget)
+def compile_class(rows: Rows, groups: Groups, budget: float) -> tuple[np.ndarray | None, float]:
+    """Return the diagram's nodes, or None if they need more than `budget`, and the effort spent."""
+    orders, spent = candidate_orders(rows, groups, budget), 0.0
     for order in orders:
         layers = plan_layers(rows, groups, order)
-        arcs, counts = _expand(rows, groups, order, layers, budget / len(orders))
+        arcs, counts, effort = _expand(rows, groups, order, layers, budget / len(orders))
+        spent += effort + ORDER_EFFORT * (len(rows.data) + 500)
         if len(counts) and len(nodes := _reduce(groups, order, arcs, counts)):
-            return nodes
-    return None
+            return nodes, spent
+    return None, spent
 
 
 @inlined
@@ -74,15 +76,15 @@ def _layer_coefficients(
 @kernel
 def _expand(
     rows: Rows, groups: Groups, order: np.ndarray, layers: Layers, budget: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return every (state, option)'s next state, layer after layer, and the states a layer.
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Return every (state, option)'s next state, the number of states a layer, and the effort.
 
     The second array is empty if the budget or a memory limit ran out.
     """
     counts, words = np.zeros(len(order) + 1, np.int64), layers.words
     arcs, arc, work = np.empty(256, np.int32), 0, 0.0
     if words < 0:
-        return arcs[:0], counts
+        return arcs[:0], counts, work
     counts[0] = 1
     states, entry_of = np.zeros(words, np.int64), np.empty(len(rows.lower), np.int64)
     for layer in range(len(order)):
@@ -90,7 +92,7 @@ def _expand(
         first, stop = layers.start[layer], layers.start[layer + 1]
         needed = arc + counts[layer] * len(options)
         if needed > MAX_ARCS or len(options) * (stop - first) > MAX_LAYER_WORDS:
-            return arcs[:0], counts[:0]
+            return arcs[:0], counts[:0], work
         coefficients, twin = _layer_coefficients(groups, options, layers.row[first:stop], entry_of)
         distinct = 0
         for option in range(len(options)):
@@ -98,7 +100,7 @@ def _expand(
         each = 2 * len(options) + distinct * (20 + 2 * (stop - first + words))
         each += CACHE_MISS_EFFORT * distinct * (counts[layer] > STATES_IN_CACHE)
         if work + counts[layer] * each > budget:
-            return arcs[:0], counts[:0]
+            return arcs[:0], counts[:0], work
         work += 500 + counts[layer] * each
         if needed > len(arcs):
             arcs = _grown(arcs, min(2 * needed, MAX_ARCS))
@@ -113,7 +115,7 @@ def _expand(
                     arc += 1
                     continue
                 if found == room:
-                    return arcs[:0], counts[:0]
+                    return arcs[:0], counts[:0], work
                 child, alive = found * words, True
                 for k in range(words):
                     following[child + k] = states[state * words + k]
@@ -140,7 +142,7 @@ def _expand(
                     found += arcs[arc] == found
                 arc += 1
         states, counts[layer + 1] = following, found
-    return arcs[:arc], counts
+    return arcs[:arc], counts, work
 
 
 @inlined

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.problem.numbers.large_integers import LARGEST_EXACT
-from amortize_cli.problem.work import ROUNDOFF
 
 # Significant digits that anyone may type, and that float32 holds. OR-Tools prints as many.
 SHORT_DIGITS = 6
@@ -22,7 +21,7 @@ MONEY_DIGITS, MONEY_PLACES = 14, 2
 TRUSTED_DIGITS = 12
 # From here on the 12th digit is too coarse, so a number that spells more is trusted further.
 LARGE, LARGE_TRUSTED_DIGITS = 1e6, 14
-SINGLE_ROUNDOFF = 2.0**-24
+ROUNDOFF, SINGLE_ROUNDOFF = 2.0**-53, 2.0**-24
 # What a few operations in float32 lose.
 SINGLE_DOUBT = 8 * SINGLE_ROUNDOFF
 # A float32 in a float64 spells many digits, which any other number fits in 24 bits only by luck.

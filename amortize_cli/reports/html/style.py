@@ -5,8 +5,7 @@ SOLVER_COLOUR, OTHER_COLOUR = "#555555", "#999999"
 SOURCE_COLOURS = {
     "relaxation": "#a6dba0",
     "compiled": "#1b7837",
-    "search": "#44aa99",
-    "tree": "#999933",
+    "simplex": "#44aa99",
     "lp": "#ccbb44",
     "thm1": "#4477aa",
     "thm2": "#332288",

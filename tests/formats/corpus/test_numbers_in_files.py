@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from ortools.linear_solver.python import model_builder
 
-from amortize_cli.schedule.settings import SCHEME_NAMES
+from amortize_cli.base.settings import SCHEME_NAMES
 from tests.corpora import report, solutions, write
 
 # Ten of the coefficients and the 11 make 10^16 + 1, which float64 would round to 10^16.

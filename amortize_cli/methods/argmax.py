@@ -1,0 +1,50 @@
+"""Take the best option of every group. Nothing scores more, so it is optimal if it is feasible."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import kernel
+from amortize_cli.methods.protocol import Cost, Prepared
+from amortize_cli.problem.groups import best_option, unpack_groups
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Offers, Work
+
+
+def likely_cost(problem: Problem) -> Cost:
+    return Cost(setup=0, each=50 + 2 * problem.variables)
+
+
+def prepare(problem: Problem, budget: float) -> Prepared:
+    return Prepared(Argmax(problem.packed_groups, likely_cost(problem).each), 0)
+
+
+class Argmax(NamedTuple):
+    packed_groups: np.ndarray
+    effort: float
+    nbytes: int = 0
+
+    def answer(
+        self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
+    ) -> Offers:
+        some = programs[: int(budget / self.effort) + 1]
+        return Offers(*_argmax(self.packed_groups, work.sharpened, some), self.effort * len(some))
+
+
+@kernel
+def _argmax(
+    packed_groups: np.ndarray, objectives: np.ndarray, programs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    groups, none = unpack_groups(packed_groups), objectives.shape[1]
+    chosen, gaps = np.zeros((len(programs), none), np.uint8), np.zeros(len(programs))
+    for at in range(len(programs)):
+        objective = objectives[programs[at]]
+        for group in range(len(groups.start) - 1):
+            variable, score = best_option(groups, objective, group)
+            if score == -np.inf:
+                gaps[at] = -np.inf
+            elif variable != none:
+                chosen[at, variable] = 1
+    return chosen, gaps

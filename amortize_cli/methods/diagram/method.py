@@ -1,0 +1,29 @@
+"""The decision diagram as a method: dear to build, and then one pass answers any objective."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amortize_cli.methods.diagram.build import compile_class
+from amortize_cli.methods.diagram.evaluate import Diagram
+from amortize_cli.methods.protocol import Cost, Prepared
+from amortize_cli.problem.structure import Problem
+
+VERSION = 1
+
+
+def likely_cost(problem: Problem) -> Cost:
+    return Cost(setup=50e3 + 200 * problem.size, each=2 * problem.size)
+
+
+def prepare(problem: Problem, budget: float) -> Prepared:
+    nodes, effort = compile_class(problem.constraints.rows, problem.groups, budget)
+    return Prepared(None if nodes is None else Diagram.of(nodes), effort)
+
+
+def to_bytes(plan: Diagram) -> bytes:
+    return plan.nodes.astype("<i4").tobytes()
+
+
+def from_bytes(stored: bytes) -> Diagram:
+    return Diagram.of(np.frombuffer(stored, "<i4").reshape(-1, 3).astype(np.int32))

@@ -1,0 +1,62 @@
+"""What a method is. It solves; the scheduler decides when, and checks, charges and learns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from amortize_cli.problem.structure import Problem
+    from amortize_cli.problem.work import Offers, Work
+
+
+class Cost(NamedTuple):
+    """Efforts, counted in about nanoseconds and never timed, so that reruns decide alike."""
+
+    setup: float  # the least that a plan could take
+    each: float  # a likely program
+
+
+class Plan(Protocol):
+    """All that a method has worked out for a class. It never changes, so threads may share it."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def answer(
+        self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
+    ) -> Offers:
+        """Make offers under `work.sharpened` for the first few `programs`, at least one.
+
+        Start no program once `budget` is spent, and give up on one that alone takes more.
+        A plan may ignore `work.limits`, as they only narrow the feasible set. `scratch` starts
+        empty and returns with each call. It is handed on when rows are added to the class.
+        """
+        ...
+
+
+class Prepared(NamedTuple):
+    plan: Plan | None  # None if the budget was too small
+    effort: float
+
+
+class Method(Protocol):
+    """A module with these two functions is a method."""
+
+    def likely_cost(self, problem: Problem) -> Cost | None:
+        """Return None if the method does not apply to the class."""
+        ...
+
+    def prepare(self, problem: Problem, budget: float) -> Prepared: ...
+
+
+@runtime_checkable
+class StoredMethod(Protocol):
+    """A method whose plans are dear enough to keep in the cache, under its name and `VERSION`."""
+
+    VERSION: int
+
+    def to_bytes(self, plan: Any) -> bytes: ...
+
+    def from_bytes(self, stored: bytes) -> Plan: ...

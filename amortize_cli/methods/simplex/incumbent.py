@@ -1,0 +1,49 @@
+"""The best answer so far to one program, and the value that any other has to beat."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import subroutine
+from amortize_cli.proof.feasibility import Check, is_feasible
+from amortize_cli.proof.rounding import lead
+
+# Values are measured from the anchor.
+GOAL = np.dtype(
+    [
+        ("record", "f8"),  # the best answer's value, from below; -inf while there is none
+        ("slack", "f8"),  # a lead this small is not worth finding
+        ("enough", "f8"),  # a node that cannot exceed this is pruned
+        ("doubt", "f8"),  # what rounding may have hidden in comparing two answers
+        ("is_found", "?"),
+    ],
+    align=True,
+)
+
+
+class Incumbent(NamedTuple):
+    goal: np.ndarray  # one GOAL
+    check: Check
+    objective: np.ndarray
+    limits: np.ndarray
+    anchor: np.ndarray
+    point: np.ndarray  # the assignment to consider
+    best: np.ndarray
+
+
+@subroutine
+def consider(incumbent: Incumbent) -> None:
+    goal, point, best = incumbent.goal[0], incumbent.point, incumbent.best
+    least, most = lead(incumbent.objective, point, best) if goal.is_found else (np.inf, np.inf)
+    if most <= 0 or not is_feasible(incumbent.check, point, incumbent.limits):
+        return
+    if least < 0:
+        goal.doubt = max(goal.doubt, most)
+        return
+    for variable in range(len(point)):
+        best[variable] = point[variable]
+    goal.is_found = True
+    goal.record = max(goal.record, lead(incumbent.objective, best, incumbent.anchor)[0])
+    goal.enough = max(goal.enough, goal.record + goal.slack)

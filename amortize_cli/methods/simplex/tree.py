@@ -1,0 +1,227 @@
+"""Depth-first branch and bound on a core. The second branch starts from a copy of its parent."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, signed, subroutine
+from amortize_cli.methods.simplex.core import Scores
+from amortize_cli.methods.simplex.domains import ROOM_WORDS, Domains, fix, open_domains, propagate
+from amortize_cli.methods.simplex.incumbent import Incumbent, consider
+from amortize_cli.methods.simplex.lp import CELL_WORDS, NOWHERE, Lp, copy, list_suspects
+from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, optimise
+from amortize_cli.proof.dual_bound import bound_against, dual_bound
+
+WHOLE = 1e-7
+PRUNED, AGAIN, ABANDONED = -1, -2, -3
+BRANCH = np.dtype(
+    [
+        ("variable", "i8"),
+        ("value", "i8"),  # that the branch gives it
+        ("distance", "f8"),  # from the parent's LP solution
+        ("limit", "f8"),  # the parent's bound
+        ("saved_at", "i8"),
+        ("size", "i8"),  # of the parent's inverse
+        ("has_suspects", "i8"),
+    ]
+)
+# By variable and value: the share of the scale lost for each unit moved that way, and how often.
+PSEUDO_COST = np.dtype([("loss", "f8"), ("trials", "f8")])
+
+
+class Tree(NamedTuple):
+    scores: Scores
+    no_cost: np.ndarray
+    origin: np.ndarray  # each variable's number in the whole program
+    domains: Domains
+    multipliers: np.ndarray
+    branches: np.ndarray  # those still to take
+    saved: np.ndarray  # their parents
+    cell_words: np.ndarray  # the LP's cells and the rooms, as plain numbers to copy
+    room_words: np.ndarray
+    pseudo_costs: np.ndarray  # the last variable has the totals
+
+
+@subroutine
+def explore(
+    lp: Lp, tree: Tree, incumbent: Incumbent, scale: float, budget: float
+) -> tuple[bool, int]:
+    """Find all that beats the goal. Return whether that was finished, and the number of LPs."""
+    state, goal, branches = lp.state[0], incumbent.goal[0], tree.branches
+    open_domains(lp, tree.domains)
+    waiting, used, nodes = 0, 0, 0
+    variable, value, distance, parent = NOWHERE, 0, 0.0, np.inf
+    while True:
+        pick, limit = AGAIN, -np.inf
+        while pick == AGAIN:
+            pick, limit = _visit(lp, tree, incumbent, budget)
+            nodes += 1
+            if distance > WHOLE and pick != ABANDONED:
+                loss = (parent - max(limit, goal.enough)) / scale
+                _note_loss(tree, variable, value, max(loss, 0.0) / max(distance, 0.05))
+                distance = 0.0
+        if pick == ABANDONED:
+            return False, nodes
+        if pick == PRUNED:
+            while waiting and branches[waiting - 1].limit <= goal.enough:
+                waiting -= 1
+            if not waiting:
+                return True, nodes
+            waiting -= 1
+            branch = branches[waiting]
+            variable, value, distance = branch.variable, branch.value, branch.distance
+            parent, used = branch.limit, branch.saved_at
+            _restore(lp, tree, branch)
+        else:
+            variable, parent, at = pick, limit, lp.cells[pick].value
+            value = signed(at > 0.5)
+            distance, branch = abs(value - at), branches[waiting]
+            branch.variable, branch.value, branch.distance = variable, 1 - value, 1 - distance
+            branch.limit, branch.saved_at, branch.size = limit, used, state.size
+            branch.has_suspects = state.suspects
+            used = _save(lp, tree, used)
+            if used == NOWHERE:
+                return False, nodes
+            waiting += 1
+        state.value = parent
+        fix(lp, tree.domains, variable, value == 1)
+
+
+@inlined
+def list_duals(lp: Lp, multipliers: np.ndarray) -> int:
+    count = 0
+    for place in range(lp.state[0].size):
+        multiplier = multipliers[count]
+        multiplier.cell, multiplier.value = lp.tights[place], lp.cells[lp.tights[place]].reduced
+        count += multiplier.value != 0
+    return count
+
+
+@inlined
+def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int, float]:
+    """Return the variable to branch on, or what else to do, and the node's bound."""
+    state, goal, terms = lp.state[0], incumbent.goal[0], tree.scores.terms
+    if not propagate(lp, tree.domains):
+        return PRUNED, -np.inf
+    outcome, length = optimise(lp, goal.enough - abs(state.tie) * 100, budget, tree.multipliers)
+    if outcome == GAVE_UP:
+        return ABANDONED, np.inf
+    count = state.variables
+    state.steps += (
+        150 + 5 * count + state.size * lp.matrix.start[count] // (state.cells - count + 1)
+    )
+    if outcome == NO_SOLUTION:
+        ray = tree.multipliers[:length]
+        if dual_bound(lp.matrix, lp.cells, tree.no_cost[:count], terms, ray) < 0:
+            return PRUNED, -np.inf
+    duals = tree.multipliers[: list_duals(lp, tree.multipliers)]
+    limit = state.value = dual_bound(lp.matrix, lp.cells, tree.scores.cost[:count], terms, duals)
+    if limit <= goal.enough:
+        return PRUNED, limit
+    pick = _most_telling(lp, tree) if outcome == SOLVED else NOWHERE
+    if pick == NOWHERE:
+        _consider_rounded(lp, tree, incumbent)
+        if limit <= goal.enough:
+            return PRUNED, limit
+
+    enough, free = goal.enough, NOWHERE
+    for variable in range(count):
+        cell, term = lp.cells[variable], terms[variable]
+        if (cell.low < cell.high) & (bound_against(limit, term.gain) <= enough):
+            fix(lp, tree.domains, variable, (term.gain > 0) != (term.anchor > 0))
+    if not propagate(lp, tree.domains):
+        return PRUNED, limit
+    if outcome == SOLVED and (state.has_drifted or state.suspects):
+        return AGAIN, limit
+    if pick != NOWHERE and lp.cells[pick].low < lp.cells[pick].high:
+        return pick, limit
+    # The LP is of no more help here, so any free variable will do.
+    for variable in range(count):
+        if lp.cells[variable].low < lp.cells[variable].high:
+            free = variable
+    if free == NOWHERE:
+        _consider_rounded(lp, tree, incumbent)
+    return (PRUNED if free == NOWHERE else free), limit
+
+
+@subroutine
+def _consider_rounded(lp: Lp, tree: Tree, incumbent: Incumbent) -> None:
+    copy(incumbent.anchor, 0, incumbent.point, 0, len(incumbent.point))
+    for variable in range(lp.state[0].variables):
+        cell = lp.cells[variable]
+        is_one = cell.low > 0 or (cell.high > 0 and cell.value > 0.5)
+        incumbent.point[tree.origin[variable]] = is_one
+    consider(incumbent)
+    lp.state[0].steps += 100 + 3 * len(incumbent.point)
+
+
+@inlined
+def _most_telling(lp: Lp, tree: Tree) -> int:
+    """Return the fractional variable that is likely to lower the bound most in both branches."""
+    totals, pick, top = tree.pseudo_costs[-1], NOWHERE, -1.0
+    usual_down = (totals[0].loss + 1e-9) / (totals[0].trials + 1)
+    usual_up = (totals[1].loss + 1e-9) / (totals[1].trials + 1)
+    for place in range(lp.state[0].size):
+        variable = lp.basics[place]
+        at, own = lp.cells[variable].value, tree.pseudo_costs[tree.origin[variable]]
+        if min(at, 1 - at) > WHOLE:
+            down = (own[0].loss + usual_down) / (own[0].trials + 1)
+            up = (own[1].loss + usual_up) / (own[1].trials + 1)
+            score = down * at * up * (1 - at)
+            if score > top:
+                pick, top = signed(variable), score
+    lp.state[0].steps += 4 * lp.state[0].size
+    return pick
+
+
+@inlined
+def _note_loss(tree: Tree, variable: int, value: int, loss: float) -> None:
+    if loss < np.inf:
+        for owner in (signed(tree.origin[variable]), len(tree.pseudo_costs) - 1):
+            tree.pseudo_costs[owner, value].loss += loss
+            tree.pseudo_costs[owner, value].trials += 1
+
+
+@inlined
+def _save(lp: Lp, tree: Tree, at: int) -> int:
+    """Copy the node to `saved`, and return where that ends, or NOWHERE if there is no room."""
+    state, saved = lp.state[0], tree.saved
+    size, cells, rooms = (
+        state.size,
+        CELL_WORDS * state.cells,
+        ROOM_WORDS * (state.cells - state.variables),
+    )
+    stop = at + cells + rooms + size * (size + 3)
+    if stop > len(saved):
+        return NOWHERE
+    copy(tree.cell_words, 0, saved, at, cells)
+    copy(tree.room_words, 0, saved, at + cells, rooms)
+    for place in range(size):
+        to = at + cells + rooms + place * (size + 3)
+        saved[to], saved[to + 1], saved[to + 2] = (
+            lp.basics[place],
+            lp.tights[place],
+            lp.drift[place],
+        )
+        copy(lp.inverse, place * state.stride, saved, to + 3, size)
+    state.steps += 30 + (stop - at) // 3
+    return stop
+
+
+@inlined
+def _restore(lp: Lp, tree: Tree, branch: np.record) -> None:
+    state, saved, at, size = lp.state[0], tree.saved, branch.saved_at, branch.size
+    cells, rooms = CELL_WORDS * state.cells, ROOM_WORDS * (state.cells - state.variables)
+    copy(saved, at, tree.cell_words, 0, cells)
+    copy(saved, at + cells, tree.room_words, 0, rooms)
+    state.size, state.suspects, state.has_drifted = size, 0, False
+    for place in range(size):
+        first = at + cells + rooms + place * (size + 3)
+        lp.basics[place], lp.tights[place] = saved[first], saved[first + 1]
+        lp.drift[place] = saved[first + 2]
+        state.has_drifted |= lp.drift[place] != 0
+        copy(saved, first + 3, lp.inverse, place * state.stride, size)
+    if branch.has_suspects:
+        list_suspects(lp)

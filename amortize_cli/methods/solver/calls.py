@@ -1,0 +1,71 @@
+"""Calling the integer solver, ours or a user's, and making sense of what it returns."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from amortize_cli.base import clock
+from amortize_cli.base.errors import SolverError
+from amortize_cli.base.settings import Settings
+from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.proof.feasibility import holds
+from amortize_cli.proof.rounding import rounded_up
+
+
+class Caller(Protocol):
+    settings: Settings
+    solver: Solver | None
+    counts: Counter[str]
+
+    @property
+    def pulse(self) -> Callable[[], None]: ...
+
+
+class SolverCalls:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._solver = caller.solver
+
+    def build(self, constraints: Constraints) -> Model:
+        if self._solver is None:
+            with clock.paused():
+                from amortize_cli.methods.solver.cpsat import CpSat
+            self._solver = CpSat()
+        return self._solver(constraints)
+
+    def solve(
+        self,
+        model: Model,
+        constraints: Constraints,
+        objective: np.ndarray,
+        tolerance: float,
+        hint: np.ndarray | None = None,
+    ) -> Outcome:
+        """Return an outcome whose assignment is uint8 or None, and whose gap is as in `Offers`."""
+        caller, forbidden = self._caller, (objective == -np.inf).nonzero()[0]
+        finite = objective.copy()
+        finite[forbidden] = 0
+        limit = caller.settings.time_limit
+        outcome = model.solve(Request(finite, forbidden, tolerance, limit, hint, caller.pulse))
+        caller.counts["solver_calls"] += outcome.calls
+        if outcome.status in ("infeasible", "unknown"):
+            gap = -math.inf if outcome.status == "infeasible" else math.inf
+            return outcome._replace(assignment=None, gap=gap)
+        if outcome.status not in ("optimal", "feasible"):
+            raise SolverError(f"the solver returned the unknown status {outcome.status!r}")
+        if (assignment := np.asarray(outcome.assignment)).shape != objective.shape:
+            raise SolverError(f"the solver's assignment must have {len(objective)} values")
+        chosen = (assignment > 0.5).view(np.uint8)
+        if not holds(constraints, chosen) or (len(forbidden) and chosen[forbidden].any()):
+            raise SolverError("the solver returned an assignment that breaks the constraints")
+        if outcome.gap is None:
+            gap = 0.0 if outcome.status == "optimal" else math.inf
+        else:
+            gap = rounded_up(max(float(outcome.gap), 0.0)) if outcome.gap < math.inf else math.inf
+        return outcome._replace(assignment=chosen, gap=gap)

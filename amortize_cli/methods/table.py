@@ -1,0 +1,15 @@
+"""The methods of `auto`, cheapest first, by the name that answers give as their source."""
+
+from __future__ import annotations
+
+from amortize_cli.methods import argmax, sparse_lp
+from amortize_cli.methods.diagram import method as diagram
+from amortize_cli.methods.protocol import Method
+from amortize_cli.methods.simplex import method as simplex
+
+METHODS: dict[str, Method] = {
+    "relaxation": argmax,
+    "compiled": diagram,
+    "simplex": simplex,
+    "lp": sparse_lp,
+}

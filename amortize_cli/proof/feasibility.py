@@ -1,0 +1,66 @@
+"""The one check of an assignment against the rows, in exact integers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, kernel, subroutine, unsigned
+from amortize_cli.problem.columns import Columns, unpack_columns
+from amortize_cli.problem.constraints import Constraints, unpack_rows
+from amortize_cli.problem.work import NO_LIMITS
+
+
+class Check(NamedTuple):
+    columns: Columns
+    lower: np.ndarray
+    upper: np.ndarray
+    activity: np.ndarray  # all 0 between checks
+    active: np.ndarray
+
+
+def holds(constraints: Constraints, chosen: np.ndarray) -> bool:
+    return _holds(constraints.packed, constraints.packed_columns, chosen, NO_LIMITS)
+
+
+@inlined
+def new_check(packed_rows: np.ndarray, packed_columns: np.ndarray) -> Check:
+    variables, rows = packed_rows[0], unpack_rows(packed_rows)
+    activity, active = np.zeros(len(rows.lower), np.int64), np.empty(variables + 1, np.uint32)
+    columns = unpack_columns(variables, packed_columns)
+    return Check(columns, rows.lower, rows.upper, activity, active)
+
+
+@inlined
+def list_active(chosen: np.ndarray, active: np.ndarray) -> int:
+    """Write the variables at 1 into `active`, which has room for one more, and count them."""
+    count = 0
+    for variable in range(len(chosen)):
+        active[unsigned(count)] = variable
+        count += chosen[variable]
+    return count
+
+
+@subroutine
+def is_feasible(check: Check, chosen: np.ndarray, limits: np.ndarray) -> bool:
+    columns, activity, holds = check.columns, check.activity, True
+    for at in range(list_active(chosen, check.active)):
+        variable = check.active[at]
+        for k in range(unsigned(columns.start[variable]), unsigned(columns.start[variable + 1])):
+            activity[unsigned(columns.rows[k])] += columns.data[k]
+    for at in range(0, len(limits), 3):
+        row = limits[at] - len(chosen)
+        value = activity[row] if row >= 0 else np.int64(chosen[limits[at]])
+        holds &= limits[at + 1] <= value <= limits[at + 2]
+    for row in range(len(activity)):
+        holds &= (check.lower[row] <= activity[row]) & (activity[row] <= check.upper[row])
+        activity[row] = 0
+    return holds
+
+
+@kernel
+def _holds(
+    packed_rows: np.ndarray, packed_columns: np.ndarray, chosen: np.ndarray, limits: np.ndarray
+) -> bool:
+    return is_feasible(new_check(packed_rows, packed_columns), chosen, limits)

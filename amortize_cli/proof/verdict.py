@@ -1,0 +1,120 @@
+"""Judging offers. This is the only place where a program gets an answer or a status."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, kernel, subroutine
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.work import (
+    FEASIBLE,
+    INFEASIBLE,
+    OPEN,
+    OPTIMAL,
+    UNKNOWN,
+    Offers,
+    Work,
+    limits_of,
+)
+from amortize_cli.proof.feasibility import is_feasible, new_check
+from amortize_cli.proof.masks import unsharpen
+from amortize_cli.proof.rounding import lead, sum_from_above
+
+# What becomes of a program that an offer leaves unproven.
+PASS_ON = 0
+LAST_WORD = 1  # it ends with its best answer and bound
+APPROXIMATE = 2  # a feasible offer with a bound ends it, and is never called optimal
+
+
+def judge(
+    constraints: Constraints,
+    work: Work,
+    programs: np.ndarray,
+    offers: Offers,
+    source: int,
+    ending: int = PASS_ON,
+) -> np.ndarray:
+    """Keep each program's best answer and bound, and return the programs that stay open."""
+    rows = constraints.packed, constraints.packed_columns
+    return _judge(*rows, programs, offers.chosen, offers.gap, source, ending, *work)
+
+
+@kernel
+def _judge(
+    packed_rows: np.ndarray,
+    packed_columns: np.ndarray,
+    programs: np.ndarray,
+    offered: np.ndarray,
+    gaps: np.ndarray,
+    source: int,
+    ending: int,
+    *arrays: np.ndarray,
+) -> np.ndarray:
+    work, check = Work(*arrays), new_check(packed_rows, packed_columns)
+    still_open, count = np.empty(len(programs), np.int64), 0
+    for at in range(len(programs)):
+        program, offer, gap = programs[at], offered[at], gaps[at]
+        facts, objective, held = work.facts[program], work.sharpened[program], work.chosen[program]
+        may_end = ending == LAST_WORD
+        if gap == -np.inf and not facts.has_answer:
+            if facts.is_sharpened:
+                unsharpen(work.objectives, work.sharpened, work.facts, program)
+                facts.gap, may_end = np.inf, False
+            else:
+                facts.status = INFEASIBLE
+        elif gap > -np.inf and not _uses_forbidden(facts, objective, offer):
+            is_answer = is_feasible(check, offer, limits_of(work.limits, program))
+            gap = max(gap, 0.0) if is_answer or facts.is_sharpened else gap
+            _keep_best(facts, objective, held, offer, gap, is_answer)
+            may_end |= is_answer and ending == APPROXIMATE and gap < np.inf
+
+        if facts.has_answer and facts.gap <= facts.tolerance and ending != APPROXIMATE:
+            facts.status = OPTIMAL
+        elif may_end and facts.status == OPEN:
+            facts.status = FEASIBLE if facts.has_answer else UNKNOWN
+        if facts.status == OPEN:
+            still_open[count] = program
+            count += 1
+        else:
+            facts.source = source
+            if not facts.has_answer:
+                _restate_gap_from_zero(facts, objective, held)
+    return still_open[:count]
+
+
+@inlined
+def _uses_forbidden(facts: np.record, objective: np.ndarray, chosen: np.ndarray) -> bool:
+    found = False
+    if facts.is_narrowed or facts.is_sharpened:
+        for variable in range(len(chosen)):
+            found |= (chosen[variable] != 0) & (objective[variable] == -np.inf)
+    return found
+
+
+@subroutine
+def _keep_best(
+    facts: np.record,
+    objective: np.ndarray,
+    held: np.ndarray,
+    offer: np.ndarray,
+    gap: float,
+    is_answer: bool,
+) -> None:
+    """Hold the better of two assignments, with the tighter of their two bounds."""
+    is_first = not facts.has_answer and facts.gap == np.inf
+    if not is_first and not (is_answer and gap <= facts.tolerance):
+        least, most = lead(objective, offer, held)
+        if not is_answer or (facts.has_answer and least <= 0):
+            facts.gap = min(facts.gap, sum_from_above(gap, most))
+            return
+        gap = min(gap, sum_from_above(facts.gap, -least))
+    for variable in range(len(held)):
+        held[variable] = offer[variable]
+    facts.gap, facts.has_answer = gap, is_answer
+
+
+@subroutine
+def _restate_gap_from_zero(facts: np.record, objective: np.ndarray, held: np.ndarray) -> None:
+    for variable in range(len(held)):
+        if held[variable]:
+            held[variable], facts.gap = 0, sum_from_above(facts.gap, objective[variable])

@@ -1,0 +1,30 @@
+"""Every tuned constant of the scheduler. Efforts are counted, in about nanoseconds."""
+
+# A stage that does not pay may still spend this share of what the later stages do. That funds
+# its plan, and its retries. It is also all that the stage can waste.
+TRIAL_SHARE = 0.05
+# A price is carried ahead to this many times the programs that it rests on, and no further.
+FORECAST = 32
+# One turn may cost this many of the answers that it could save. Hard programs tend to be hard for
+# every method, but one that is hopeless for a single method must not eat all of its savings.
+PATIENCE = 8
+# A turn cannot be interrupted, so none gets more than about a second.
+MAX_BUDGET = 1e9
+# An answer is *dear* above this effort, and this much for each variable and non-zero. Going one
+# at a time, looking up earlier answers and storing this one then costs little in comparison.
+DEAR, DEAR_BY_SIZE = 600e3, 20
+# A plan that cost more than this many answers would be too large to beat them.
+MAX_PLAN_TO_ANSWER_RATIO = 400
+# After a failure, a plan waits for this many times the budget: all failures cost little more
+# than the last.
+BUDGET_GROWTH = 4
+# A smaller failure costs less to repeat than to store.
+MIN_STORED_FAILURE = 2e6
+# A stage without funds passes on at least this many programs at once, as each turn has a cost.
+MIN_PASSED = 8
+TURN_EFFORT = 5e3
+# What a solver call on a dear program is taken to cost before the first, and for a solver that
+# counts no effort. Guessing low would cost one call on most hard classes, just to learn the price.
+SOLVER_GUESS, SOLVER_GUESS_BY_SIZE = 20e6, 20e3
+# On easier classes a hint costs the solver more than it saves.
+HINT_PRICE = 5e6

@@ -1,0 +1,76 @@
+"""A method as a stage: its plan is loaded, or prepared once the funds allow, and then asked."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortize_cli.cache.context import Context, Learn, Turn
+from amortize_cli.cache.known import KnownClass, Preparation
+from amortize_cli.cache.plans import StoredPlan
+from amortize_cli.methods.protocol import Method, Plan, StoredMethod
+from amortize_cli.problem.work import Work
+from amortize_cli.schedule import constants
+from amortize_cli.schedule.scheduler import Allowance
+
+
+@dataclass
+class MethodStage:
+    context: Context
+    name: str
+    method: Method
+    learn: Learn | None = None  # with it, programs go one at a time, so that each helps the next
+
+    def __post_init__(self) -> None:
+        self._codec = self.method if isinstance(self.method, StoredMethod) else None
+        self._stored_name = f"{self.name}/{self._codec.VERSION}" if self._codec else ""
+
+    def likely_effort(self, known: KnownClass) -> float:
+        cost = self.method.likely_cost(known.problem)
+        return math.inf if cost is None else cost.each
+
+    def take_turn(
+        self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
+    ) -> Turn | None:
+        preparation, effort = known.preparations.get(self.name) or self._load(known), 0.0
+        if preparation.plan is None:
+            cost, budget = self.method.likely_cost(known.problem), allowance.for_plan
+            least = constants.BUDGET_GROWTH * preparation.failed_budget
+            if cost is None or budget < max(cost.setup, least):
+                return None
+            effort = self._prepare(known, preparation, budget)
+        if preparation.plan is None:
+            return Turn(programs[:0], programs, effort=effort)
+        shown = programs[:1] if self.learn else programs
+        offers = preparation.plan.answer(work, shown, allowance.for_turn, preparation.scratch)
+        tried, rest = programs[: len(offers.gap)], programs[len(offers.gap) :]
+        return Turn(tried, rest, offers, self.name, learn=self.learn, effort=effort)
+
+    def _load(self, known: KnownClass) -> Preparation:
+        preparation = known.preparations[self.name] = Preparation()
+        if self._codec and (stored := known.stored_plan(self._stored_name)):
+            preparation.failed_budget = stored.failed_budget
+            if stored.content:
+                _adopt(known, preparation, self._codec.from_bytes(stored.content))
+        return preparation
+
+    def _prepare(self, known: KnownClass, preparation: Preparation, budget: float) -> float:
+        plan, effort = self.method.prepare(known.problem, budget)
+        if plan is None:
+            preparation.failed_budget = budget
+        else:
+            _adopt(known, preparation, plan)
+        if self._codec:
+            self.context.counts["failed_compilations" if plan is None else "compilations"] += 1
+            if known.is_stored and (plan is not None or budget >= constants.MIN_STORED_FAILURE):
+                content = b"" if plan is None else self._codec.to_bytes(plan)
+                stored = StoredPlan(self._stored_name, content, preparation.failed_budget)
+                known.unsaved_plans[self.name] = stored
+        return effort
+
+
+def _adopt(known: KnownClass, preparation: Preparation, plan: Plan) -> None:
+    preparation.plan = plan
+    known.count_bytes(plan.nbytes)

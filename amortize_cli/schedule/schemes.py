@@ -1,0 +1,112 @@
+"""The table of schemes. Each is a list of stages that ends in the solver."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from amortize_cli.base import clock
+from amortize_cli.base.errors import require_extra
+from amortize_cli.cache.context import Context, Learn
+from amortize_cli.methods.solver.calls import SolverCalls
+from amortize_cli.methods.table import METHODS
+from amortize_cli.reuse.frequent import Frequent
+from amortize_cli.reuse.incumbent import CachedStart
+from amortize_cli.reuse.learn import Learner
+from amortize_cli.reuse.margin import MarginLearner
+from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
+from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
+from amortize_cli.schedule.planning import MethodStage
+from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
+from amortize_cli.schedule.solver import Solve
+from amortize_cli.schedule.split import Split
+
+
+def auto(context: Context) -> Scheduler:
+    """The methods see whole batches briefly. What they leave is dear, and goes one at a time."""
+    scheduler, learn = (
+        Scheduler(context),
+        Learner(context, counts_support=False).learn_unless_implied,
+    )
+    first, *others = (MethodStage(context, *entry) for entry in METHODS.items())
+    scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
+    solve = Solve(context, SolverCalls(context), learn)
+    scheduler.slots += [
+        Slot(first),
+        *(
+            Slot(stage, must_pay=True, is_brief=True, rivals=others[at + 1 :])
+            for at, stage in enumerate(others)
+        ),
+        Slot(Split(scheduler)),
+        Slot(Reuse(context, scans), must_pay=True),
+        Slot(Reuse(context, [ConeTest("thm3", context.counts, shift=True)]), must_pay=True),
+        Slot(CachedStart(context)),
+        *(
+            Slot(
+                MethodStage(context, stage.name, stage.method, learn), must_pay=True, rivals=[solve]
+            )
+            for stage in others
+        ),
+        Slot(solve),
+    ]
+    return scheduler
+
+
+def _then_solver(
+    context: Context, stage: Stage, learn: Learn, calls: SolverCalls | None = None
+) -> Scheduler:
+    solve = Solve(context, calls or SolverCalls(context), learn)
+    return Scheduler(context, [Slot(stage), Slot(CachedStart(context)), Slot(solve)])
+
+
+def baseline(context: Context) -> Scheduler:
+    return Scheduler(context, [Slot(Solve(context, SolverCalls(context)))])
+
+
+def theorem(context: Context) -> Scheduler:
+    settings, learner = context.settings, Learner(context)
+    shift, eps = settings.normalize, settings.eps
+    tests: list[ScanTest | ConeTest] = []
+    if settings.scheme == "thm2":
+        tests.append(ScanTest("thm2", REPEAT))
+    elif shift:
+        # Shifting rounds, so only the plain test finds a repeat whose masks swamp the rest.
+        tests += [ScanTest("thm1", SCALED, shift), ScanTest("thm1")]
+        tests += [ScanTest("thm1", shift=shift, eps=eps)] if eps else []
+    else:
+        tests.append(ScanTest("thm1", eps=eps))
+    if settings.scheme != "thm1":
+        tests.append(ConeTest(settings.scheme, context.counts, shift, eps))
+    return _then_solver(context, Reuse(context, tests, learner), learner.learn)
+
+
+def margin(context: Context) -> Scheduler:
+    learner, calls = Learner(context), SolverCalls(context)
+    reuse = Reuse(context, [ScanTest("thm1"), ScanTest("margin", MARGIN, shift=True)], learner)
+    return _then_solver(context, reuse, MarginLearner(calls, learner).learn, calls)
+
+
+def frequent(context: Context) -> Scheduler:
+    settings = context.settings
+    size = settings.top_k if settings.scheme == "top-k" else 1
+    stage = Frequent(context, settings.scheme, size)
+    return _then_solver(context, stage, Learner(context).learn_unless_implied)
+
+
+def net(context: Context) -> Scheduler:
+    require_extra("infnet", "torch")
+    with clock.paused():
+        from amortize_cli.reuse.net import Net
+    return _then_solver(context, Net(context), Learner(context).learn_unless_implied)
+
+
+SCHEMES: dict[str, Callable[[Context], Scheduler]] = {
+    "auto": auto,
+    "baseline": baseline,
+    "thm1": theorem,
+    "thm2": theorem,
+    "thm3": theorem,
+    "margin": margin,
+    "most-frequent": frequent,
+    "top-k": frequent,
+    "net": net,
+}

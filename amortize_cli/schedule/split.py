@@ -1,0 +1,85 @@
+"""Answering a class part by part. Each is a class of its own, so unlike programs share work."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortize_cli.cache.context import Turn
+from amortize_cli.cache.known import KnownClass
+from amortize_cli.problem.parts import Part, split
+from amortize_cli.problem.work import INFEASIBLE, Offers, Work
+from amortize_cli.proof.masks import unsharpen
+from amortize_cli.proof.rounding import ROUNDOFF
+from amortize_cli.proof.verdict import LAST_WORD, PASS_ON
+from amortize_cli.schedule import constants
+from amortize_cli.schedule.scheduler import Allowance, Scheduler
+
+# A part's own groups can split it again, but seldom to much effect.
+MAX_DEPTH = 3
+
+
+@dataclass
+class Split:
+    scheduler: Scheduler
+    _depth: int = 0
+
+    def take_turn(
+        self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
+    ) -> Turn:
+        if (parts := known.kept("parts")) is None:
+            parts = split(known.constraints, known.problem.groups) or []
+            known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))
+        if not parts or self._depth == MAX_DEPTH:
+            return Turn(programs, programs[:0])
+        # A program ends only when all its parts have, so an interruption loses a whole turn.
+        count = known.kept("programs in parts", constants.MIN_PASSED)
+        some, counts = programs[:count], self.scheduler.context.counts
+        self._depth += 1
+        try:
+            offers, sources = self._answer_in_parts(known, parts, work, some)
+        finally:
+            self._depth -= 1
+        affordable = int(constants.MAX_BUDGET * len(some) / (offers.effort + 1))
+        known.keep("programs in parts", min(4 * count, affordable + 1), 0)
+        counts["decomposed"] += 0 if self._depth else len(some)
+
+        def credit(known: KnownClass, work: Work, program: int) -> None:
+            work.facts["source"][program] = sources[program]
+
+        # The parts know nothing of a program's own limits.
+        ending = PASS_ON if len(work.limits) else LAST_WORD
+        return Turn(some, programs[count:], offers, "solver", ending, credit)
+
+    def _answer_in_parts(
+        self, known: KnownClass, parts: list[Part], work: Work, programs: np.ndarray
+    ) -> tuple[Offers, dict[int, int]]:
+        count, objectives, sharpened = len(programs), work.objectives, work.sharpened
+        chosen = np.tile((known.problem.groups.fixed == 1).astype(np.uint8), (count, 1))
+        gap, source, effort = np.zeros(count), np.zeros(count, np.uint8), 0.0
+        possible = np.arange(count)
+        for variables, constraints in parts:
+            facts, cells = work.facts[programs], np.ix_(programs, variables)
+            # Errors add up over the parts, so they share the tolerance.
+            facts["tolerance"] *= len(variables) / (known.problem.variables + 1)
+            facts["gap"], facts["has_answer"] = np.inf, False
+            stated = objectives[cells]
+            own = stated if sharpened is objectives else sharpened[cells]
+            piece = Work(stated, own, np.zeros(stated.shape, np.uint8), facts)
+            if len(possible):
+                effort += self.scheduler.solve(constraints, piece, possible)
+                effort += 4 * constants.TURN_EFFORT
+            chosen[:, variables] = piece.chosen
+            with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
+                gap[possible] += facts["gap"][possible]
+                gap += 2 * ROUNDOFF * np.abs(gap)
+            np.maximum(source, facts["source"], out=source)
+            possible = possible[facts["status"][possible] != INFEASIBLE]
+        gaps = np.full(count, -np.inf)
+        gaps[possible] = gap[possible]
+        # Each part has gone back to its stated scores if it had to.
+        for program in programs[work.facts["is_sharpened"][programs]].tolist():
+            unsharpen(objectives, sharpened, work.facts, program)
+        sources = dict(zip(programs.tolist(), source.tolist(), strict=True))
+        return Offers(chosen, gaps, effort), sources

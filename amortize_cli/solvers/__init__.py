@@ -1,1 +1,0 @@
-"""CP-SAT and the LP. Their vocabulary stays in this package."""

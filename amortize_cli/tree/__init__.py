@@ -1,1 +1,0 @@
-"""Branch and bound on a small dense LP that is kept for a class, with what it has learned."""
