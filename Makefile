@@ -3,11 +3,13 @@ VENV ?= .venv
 # PyPI's newest torch for Linux is a CUDA build of several GB. pip prefers a CPU wheel of the
 # version asked for wherever it is given one, through --find-links or another index.
 TORCH ?= torch==2.13.0
-# A folder of real corpora for `make bench`. Without one it makes synthetic corpora.
+# A folder of real corpora for `make bench`. Without one, synthetic corpora stand in for them.
 CORPORA ?=
+# More options for it, such as BENCH='--seed 1 --shuffle'.
+BENCH ?=
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-bounds lint bench reference
+.PHONY: install demo test test-bounds lint bench bench-short reference
 
 install: $(VENV)/.base
 
@@ -40,7 +42,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 bench: install
-	$(BIN)/python -m benchmarks.speed $(CORPORA)
+	$(BIN)/python -m benchmarks.speed $(CORPORA) $(BENCH)
+
+bench-short: install
+	$(BIN)/python -m benchmarks.speed $(CORPORA) --only leads --peer-seconds 1.5 $(BENCH)
 
 reference: install
 	$(BIN)/python -m tests.command_reference > docs/commands.md

@@ -1,44 +1,16 @@
-"""Finding the corpora, running amortize as a user would, and printing Markdown tables."""
+"""Running amortize as a user would, and printing Markdown tables."""
 
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 AMORTIZE = (sys.executable, "-m", "amortize_cli")
-# Corpus -> the generator, rows and seed of its synthetic stand-in.
-STAND_INS = {
-    "srl-warm": ("srl", 30_000, 1),
-    "srl-test": ("srl", 2000, 2),
-    "knapsack": ("knapsack", 2000, 0),
-    "relations": ("relations", 4000, 0),
-    "drift": ("drift", 200, 0),
-    "unrepeated": ("unrepeated", 300, 0),
-    "parts": ("parts", 300, 0),
-}
-ALWAYS_SYNTHETIC = ("unrepeated", "parts")
-
-
-def find_corpora(folder: Path | None, scratch: Path) -> dict[str, Path]:
-    """Return the Parquet corpora in `folder`, or synthetic ones without it."""
-    from amortize_cli.synthetic import CORPORA
-
-    paths = sorted(folder.glob("*.parquet")) if folder else []
-    corpora = {path.stem: path.absolute() for path in paths if not path.stem.endswith(".scores")}
-    if folder and "srl-warm" not in corpora and (folder / "srl-warm.scores.parquet").exists():
-        corpora["srl-warm"] = scratch / "srl-warm.parquet"
-        scores = folder / "srl-warm.scores.parquet"
-        timed(*AMORTIZE, "import", "srl", scores, "--softmax", "-o", corpora["srl-warm"])
-    for name in ALWAYS_SYNTHETIC if folder else STAND_INS:
-        generator, rows, seed = STAND_INS[name]
-        corpora[name] = scratch / f"synthetic-{name}.parquet"
-        CORPORA[generator](corpora[name], rows, seed)
-    return corpora
 
 
 def timed(*command: object) -> tuple[float, float]:
@@ -70,6 +42,16 @@ def figure(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}".rstrip(".")
 
 
+def microseconds(report: dict) -> float:
+    """The inference time of a run, for each program."""
+    return 1e6 * report["inference_seconds"] / report["instances"]
+
+
+def answered_by(sources: Mapping[str, int]) -> str:
+    total = sum(sources.values())
+    return ", ".join(f"{name} {n / total:.1%}" for name, n in Counter(sources).most_common())
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = ["| " + " | ".join(map(str, row)) + " |" for row in (header, *rows)]
     print(f"\n## {title}\n", lines[0], "|---" * len(header) + "|", *lines[1:], sep="\n", flush=True)
@@ -77,7 +59,3 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def note(text: str) -> None:
     print(time.strftime("%X"), text, file=sys.stderr, flush=True)
-
-
-def describe_machine(folder: Path | None) -> None:
-    print(f"{os.cpu_count()} cores; {'corpora from a folder' if folder else 'synthetic corpora'}")

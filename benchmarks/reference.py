@@ -5,6 +5,7 @@ They cover what the benchmark corpora use: Parquet, sparse constraints, no offse
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 from scipy import sparse
 
 CONSTRAINT_COLUMNS = ("a_indptr", "a_indices", "a_data", "lower", "upper")
+ANSWER_COLUMNS = ["status", "active", "value", "bound"]
 TOLERANCE = 2e-9  # the promised 1e-9, doubled for this script's own rounding
 PEER_ERROR = 1e-6  # how far below the true optimum another solver's may lie
 
@@ -31,6 +33,7 @@ class Constraints:
 
 @dataclass
 class Instance:
+    row: int  # in the corpus
     gains: np.ndarray  # the objective, negated if it is minimised
     sign: int
     constraints: Constraints
@@ -38,6 +41,7 @@ class Instance:
 
 def read(path: str | Path) -> Iterator[Instance]:
     seen: dict[tuple, Constraints] = {}
+    rows = itertools.count()
     for batch in pq.ParquetFile(path).iter_batches(1024):
         senses = (
             batch["sense"].to_pylist() if "sense" in batch.schema.names else ["max"] * len(batch)
@@ -53,22 +57,24 @@ def read(path: str | Path) -> Iterator[Instance]:
                 matrix = sparse.csr_array((data.astype(float), indices, indptr), shape=shape)
                 seen[key] = Constraints(matrix, lower.astype(float), upper.astype(float))
             sign = -1 if sense == "min" else 1
-            yield Instance(sign * objective.astype(float), sign, seen[key])
+            yield Instance(next(rows), sign * objective.astype(float), sign, seen[key])
 
 
 def check(
     corpus: str | Path, solutions: str | Path, optima: Mapping[int, float], exact: bool = True
 ) -> list[str]:
     """Return what is wrong with a run. Optimality is judged on the rows that `optima` has."""
-    answers = pq.read_table(solutions, columns=["status", "active", "value", "bound"]).to_pylist()
+    answers = pq.read_table(solutions, columns=ANSWER_COLUMNS).to_pylist()
     verdicts = (
-        (row, _fault(instance, answer, optima.get(row), exact))
-        for row, (instance, answer) in enumerate(zip(read(corpus), answers, strict=True))
+        (one.row, fault_of(one, answer, optima.get(one.row), exact))
+        for one, answer in zip(read(corpus), answers, strict=True)
     )
     return [f"row {row}: {fault}" for row, fault in verdicts if fault]
 
 
-def _fault(instance: Instance, answer: dict, optimum: float | None, exact: bool) -> str | None:
+def fault_of(
+    instance: Instance, answer: dict, optimum: float | None, exact: bool = True
+) -> str | None:
     if answer["active"] is None:
         return "no answer"
     y = np.zeros(len(instance.gains))

@@ -22,6 +22,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks import harness
+from benchmarks.catalog import Catalog
 from benchmarks.harness import AMORTIZE, figure, median_by, note, print_table
 
 REPEATS, JOB_REPEATS, KILLS = 3, 5, 20
@@ -36,7 +37,7 @@ def insist_on(expected: np.ndarray, out: Path) -> None:
         sys.exit(f"{out} differs from the run with one job")
 
 
-def size(corpora: dict[str, Path], scratch: Path) -> None:
+def size(corpora: Catalog, scratch: Path) -> None:
     """One file of ten copies, so that neither caching nor file boundaries flatter it."""
     source, tenfold, out = (
         pq.ParquetFile(corpora["srl-warm"]),
@@ -66,7 +67,7 @@ def side_by_side(scratch: Path, *arguments: object) -> float:
         return statistics.mean(report["wall"] for report in reports)
 
 
-def jobs(corpora: dict[str, Path], scratch: Path) -> None:
+def jobs(corpora: Catalog, scratch: Path) -> None:
     rows, out = [], scratch / "out"
     autos = [(name, "auto") for name in ("srl-test", "srl-warm", "relations", "drift")]
     for corpus, scheme in [("relations", "baseline"), *autos]:
@@ -84,7 +85,7 @@ def jobs(corpora: dict[str, Path], scratch: Path) -> None:
     print_table("Jobs, whole process", header, rows)
 
 
-def cluster(corpora: dict[str, Path], scratch: Path) -> None:
+def cluster(corpora: Catalog, scratch: Path) -> None:
     from distributed import Client
 
     with ExitStack() as stack:
@@ -125,7 +126,7 @@ def cluster(corpora: dict[str, Path], scratch: Path) -> None:
         print(f"\nWorker killed midway: {was_running}; exit status {run.returncode}; same values.")
 
 
-def kills(corpora: dict[str, Path], scratch: Path) -> None:
+def kills(corpora: Catalog, scratch: Path) -> None:
     """Kill a run at a random moment and resume it, starting afresh whenever it gets to finish."""
     corpus, out, cache, rng = (
         corpora["srl-test"],
@@ -168,9 +169,9 @@ def main() -> None:
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
-    harness.describe_machine(arguments.folder)
     with tempfile.TemporaryDirectory() as scratch:
-        corpora = harness.find_corpora(arguments.folder, Path(scratch))
+        corpora = Catalog(arguments.folder, Path(scratch))
+        print(corpora.describe())
         for name in [arguments.only] if arguments.only else parts:
             parts[name](corpora, Path(scratch))
 

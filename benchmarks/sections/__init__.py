@@ -1,0 +1,1 @@
+"""Each section prints one table of docs/performance.md."""
