@@ -206,7 +206,7 @@ class Amortizer:
             raise InputError(f"{place.format(invalid)}{objective_fault(matrix[invalid], sign)}")
         self._engine.solve(prepared, work)
         self._engine.context.counts["instances"] += len(matrix)
-        figures = values_and_bounds(sign, work.objectives, work.chosen, work.facts)
+        figures = values_and_bounds(sign, matrix, work.chosen, work.facts)
         return Solutions(work.chosen, work.facts, figures)
 
 

@@ -6,7 +6,6 @@ layout is validated and made canonical, and the result is remembered for later b
 
 from __future__ import annotations
 
-import itertools
 from collections import OrderedDict
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
+from amortize_cli.base.jit import inlined, kernel, signed, unsigned
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
@@ -56,24 +55,23 @@ def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray
 
 def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
     """Return a hash of the layout of each of `rows` that is the same in every batch."""
-    sizes = np.empty((len(rows), len(columns) + 1), np.int64)
-    sizes[:, 0] = variables[rows]
-    ends = np.full(len(rows), sizes.shape[1] * 2)
-    for at, (values, offsets, present) in enumerate(columns.values(), 1):
-        words = (offsets[rows + 1] - offsets[rows]) * (values.itemsize // 4)
-        sizes[:, at] = words if present is None else np.where(present[rows], words, -1)
-        ends += words
-    bounds = np.append(0, ends.cumsum())
-    # Each layout is laid out in one piece, so that hashing it is a single call.
-    packed, cursor = np.empty(bounds[-1], np.uint32), bounds[:-1].copy()
-    header = _words(sizes.ravel()), np.arange(len(rows) + 1), 2 * sizes.shape[1]
-    _append_rows(packed, cursor, *header, np.arange(len(rows)))
-    for values, offsets, _ in columns.values():
-        _append_rows(packed, cursor, _words(values), offsets, values.itemsize // 4, rows)
     types = " ".join(f"{name}{column.values.dtype.str}" for name, column in columns.items())
-    seed, view = xxhash.xxh3_64_intdigest(types.encode()), packed.data
-    pieces = itertools.pairwise(bounds.tolist())
-    return [xxhash.xxh3_128_digest(view[start:stop], seed) for start, stop in pieces]
+    seed, sizes = xxhash.xxh3_64_intdigest(types.encode()), [variables[rows]]
+    pieces = []
+    for values, offsets, present in columns.values():
+        starts, stops = offsets[rows], offsets[rows + 1]
+        sizes.append(
+            stops - starts if present is None else np.where(present[rows], stops - starts, -1)
+        )
+        view = values.data
+        pieces.append(
+            [view[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]
+        )
+    digest = xxhash.xxh3_128_digest
+    return [
+        digest(b"".join(map(digest, own)), seed)
+        for own in zip(np.column_stack(sizes).astype(np.int64), *pieces, strict=True)
+    ]
 
 
 class LayoutMemo:
@@ -167,20 +165,3 @@ def _refine(
             first = recent[label & (size - 1)] = table[slot]
         refined[row] = refined[first]
     return refined, firsts[:found]
-
-
-@light_kernel
-def _append_rows(
-    packed: np.ndarray,
-    cursor: np.ndarray,
-    words: np.ndarray,
-    offsets: np.ndarray,
-    width: int,
-    rows: np.ndarray,
-) -> None:
-    for at in range(len(rows)):
-        source, target = unsigned(offsets[rows[at]] * width), unsigned(cursor[at])
-        length = (offsets[rows[at] + 1] - offsets[rows[at]]) * width
-        for k in range(unsigned(length)):
-            packed[target + k] = words[source + k]
-        cursor[at] += length

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine, unsigned
+from amortize_cli.base.ones import list_ones
 from amortize_cli.problem.columns import Columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, unpack_rows
 from amortize_cli.problem.work import NO_LIMITS
@@ -27,25 +28,15 @@ def holds(constraints: Constraints, chosen: np.ndarray) -> bool:
 @inlined
 def new_check(packed_rows: np.ndarray, packed_columns: np.ndarray) -> Check:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
-    activity, active = np.zeros(len(rows.lower), np.int64), np.empty(variables + 1, np.uint32)
+    activity, active = np.zeros(len(rows.lower), np.int64), np.empty(variables, np.uint32)
     columns = unpack_columns(variables, packed_columns)
     return Check(columns, rows.lower, rows.upper, activity, active)
-
-
-@inlined
-def list_active(chosen: np.ndarray, active: np.ndarray) -> int:
-    """Write the variables at 1 into `active`, which has room for one more, and count them."""
-    count = 0
-    for variable in range(len(chosen)):
-        active[unsigned(count)] = variable
-        count += chosen[variable]
-    return count
 
 
 @subroutine
 def is_feasible(check: Check, chosen: np.ndarray, limits: np.ndarray) -> bool:
     columns, activity, holds = check.columns, check.activity, True
-    for at in range(list_active(chosen, check.active)):
+    for at in range(list_ones(chosen, check.active)):
         variable = check.active[at]
         for k in range(unsigned(columns.start[variable]), unsigned(columns.start[variable + 1])):
             activity[unsigned(columns.rows[k])] += columns.data[k]

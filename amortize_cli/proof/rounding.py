@@ -49,7 +49,7 @@ def accurate_sum(constant: float, objective: np.ndarray, active: np.ndarray) -> 
     """Return the constant plus the active scores, right to the last bit or two."""
     total, lost, most_lost = constant, 0.0, 0.0
     for k in range(len(active)):
-        total, lost = add_compensated(total, lost, objective[active[k]])
+        total, lost = add_compensated(total, lost, np.float64(objective[active[k]]))
         most_lost = max(most_lost, abs(lost))
     if not np.isfinite(total):
         return total
@@ -58,7 +58,7 @@ def accurate_sum(constant: float, objective: np.ndarray, active: np.ndarray) -> 
     # What was lost beside one bonus has swallowed smaller scores in turn. Keep every piece.
     pieces, count = np.full(len(active) + 1, constant), 1
     for k in range(len(active)):
-        total, kept = objective[active[k]], 0
+        total, kept = np.float64(objective[active[k]]), 0
         for at in range(count):
             total, pieces[kept] = add_compensated(total, 0.0, pieces[at])
             kept += pieces[kept] != 0

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, signed, subroutine
+from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.problem.work import FACTS, INVALID
+from amortize_cli.problem.work import FACTS
 from amortize_cli.proof.masks import MASK, PENALTY
 
 RELATIVE_TOLERANCE = 1e-9
@@ -18,17 +18,25 @@ MODEST = 100.0
 
 
 @inlined
+def is_valid(values: np.ndarray, first: int, stop: int, sign: float) -> bool:
+    valid = True
+    for k in range(unsigned(first), unsigned(stop)):
+        valid &= sign * values[k] <= MAX_OBJECTIVE_COEFFICIENT
+    return valid
+
+
+@inlined
 def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.record) -> None:
-    """Copy `values` as a maximisation, and fill in its `facts`, which are all 0 so far."""
+    """Copy valid `values` as a maximisation, and fill in its `facts`, which are all 0 so far."""
     largest_bits = 0
     for k in range(len(objective)):
         objective[k] = sign * values[k]
-        # As integers, magnitudes keep their order, NaN comes last, and the maximum vectorises.
+        # As integers, magnitudes keep their order, and the maximum vectorises.
         bits = signed(np.float64(objective[k]).view(np.int64))
         largest_bits = max(largest_bits, bits & 0x7FFFFFFFFFFFFFFF)
     largest = np.int64(largest_bits).view(np.float64)
     facts.scale, facts.tolerance, facts.gap = largest, RELATIVE_TOLERANCE * largest, np.inf
-    if not largest <= MODEST:
+    if largest > MODEST:
         _measure_large_scores(objective, facts)
 
 
@@ -43,9 +51,6 @@ def tolerance_of(objective: np.ndarray) -> float:
 def _measure_large_scores(objective: np.ndarray, facts: np.record) -> None:
     ordinary, modest, masked = -1.0, 0.0, 0.0
     for value in objective:
-        if not value <= MAX_OBJECTIVE_COEFFICIENT:
-            facts.status = INVALID
-            return
         modest = max(modest, abs(value) if abs(value) <= MODEST else 0.0)
         if value == -np.inf:
             facts.is_narrowed = True

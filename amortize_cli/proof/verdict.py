@@ -16,7 +16,7 @@ from amortize_cli.problem.work import (
     Work,
     limits_of,
 )
-from amortize_cli.proof.feasibility import is_feasible, new_check
+from amortize_cli.proof.feasibility import Check, is_feasible, new_check
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import lead, sum_from_above
 
@@ -50,8 +50,23 @@ def _judge(
     ending: int,
     *arrays: np.ndarray,
 ) -> np.ndarray:
-    work, check = Work(*arrays), new_check(packed_rows, packed_columns)
-    still_open, count = np.empty(len(programs), np.int64), 0
+    check, still_open = new_check(packed_rows, packed_columns), np.empty(len(programs), np.int64)
+    count = _judge_each(check, Work(*arrays), programs, offered, gaps, source, ending, still_open)
+    return still_open[:count]
+
+
+@subroutine
+def _judge_each(
+    check: Check,
+    work: Work,
+    programs: np.ndarray,
+    offered: np.ndarray,
+    gaps: np.ndarray,
+    source: int,
+    ending: int,
+    still_open: np.ndarray,
+) -> int:
+    count = 0
     for at in range(len(programs)):
         program, offer, gap = programs[at], offered[at], gaps[at]
         facts, objective, held = work.facts[program], work.sharpened[program], work.chosen[program]
@@ -79,7 +94,7 @@ def _judge(
             facts.source = source
             if not facts.has_answer:
                 _restate_gap_from_zero(facts, objective, held)
-    return still_open[:count]
+    return count
 
 
 @inlined

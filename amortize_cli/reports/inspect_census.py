@@ -7,7 +7,6 @@ from collections import Counter
 import numpy as np
 
 from amortize_cli.formats.corpus.decode import Rows
-from amortize_cli.problem.work import INVALID
 from amortize_cli.schedule.batch import Batch
 
 # Beyond this many classes, or pairs of a key and a class, the counts become lower limits.
@@ -34,10 +33,7 @@ class Census:
             self.faults_by_column.update(fault.column or "row" for fault in rows.faults.values())
             self.first_fault = self.first_fault or str(rows.first_error())
         codes = dict(zip(rows.key_hashes().tolist(), rows.key_codes.tolist(), strict=True))
-        for constraints, work in batch.by_class():
-            keys = work.facts["key"][work.facts["status"] != INVALID]
-            if not len(keys):
-                continue
+        for constraints, keys in batch.keys_by_class():
             self._add_class(constraints.fingerprint, constraints.variables, len(keys))
             for key, instances in Counter(keys[np.flatnonzero(keys)].tolist()).items():
                 name = rows.key_texts[codes[key]] or ""

@@ -234,7 +234,6 @@ class _BatchRun:
         with clock.paused():
             if self._worker.watch:
                 counts += self._worker.watch.findings(self._hashes)
-            answers.status[answers.status == INVALID] = OPEN
             answers.status[self._invalid] = INVALID
             settled = (answers.status != OPEN) & (answers.status != INVALID)
             counts.update(_named_counts("status", STATUSES, answers.status[answers.status != OPEN]))

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel, light_kernel, signed, unsigned
+from amortize_cli.base.jit import kernel, light_kernel, unsigned
+from amortize_cli.base.ones import list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
-from amortize_cli.problem.work import FACTS, INVALID, Work
-from amortize_cli.proof.feasibility import list_active
-from amortize_cli.proof.tolerance import load
+from amortize_cli.problem.work import FACTS, Work
+from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import objective_fault, sharpened_copy, value_and_bound
 
 NO_CLASS = -1
+# Programs are loaded and solved in blocks of this many scores, which stay in the processor's cache.
+BLOCK_SCORES = 1 << 16
 
 
 class Programs(NamedTuple):
@@ -49,27 +52,58 @@ class Sample(NamedTuple):
 
 
 class Batch:
-    """Holds one `Work` for each class, all in shared buffers."""
-
     def __init__(self, programs: Programs, classes: list[Constraints]) -> None:
         self._programs, self._classes = programs, classes
-        sorting = _sort_by_class(programs.offsets, programs.class_of, len(classes))
-        self._order, self._starts, self._class_starts = sorting
-        cells, self._facts = self._starts.item(-1), np.zeros(len(self._order), FACTS)
-        self._objectives, self._chosen = np.empty(cells), np.zeros(cells, np.uint8)
-        has_invalid, has_penalties = _gather(
-            *programs[:3], programs.keys, self._order, self._starts, self._objectives, self._facts
-        )
-        self._sharpened = None
-        if has_penalties:
-            self._sharpened = sharpened_copy(self._objectives, self._starts, self._facts)
-        self.faults: Faults = self._objective_faults() if has_invalid else {}
+        values, offsets, signs, _, _, class_of = programs
+        invalid = _invalid_programs(values, offsets, signs, class_of)
+        self.faults: Faults = {
+            row: objective_fault(values[offsets[row] : offsets[row + 1]], signs[row])
+            for row in invalid.tolist()
+        }
+        if self.faults:
+            class_of = class_of.copy()
+            class_of[invalid] = NO_CLASS
+        self._order, self._starts, class_starts = _sort_by_class(offsets, class_of, len(classes))
+        self._class_starts: list[int] = class_starts.tolist()
+        self._facts = np.zeros(len(self._order), FACTS)
+        self._chosen = np.zeros(self._starts.item(-1), np.uint8)
 
     def solve(self, engine: Engine) -> None:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
-        for constraints, work in self.by_class():
-            engine.solve(constraints, work, bool(self.faults))
-            engine.context.pulse()
+        starts, class_starts, first, owner = self._starts, self._class_starts, 0, 0
+        widest = max((constraints.variables for constraints in self._classes), default=0)
+        buffer = engine.buffer(BLOCK_SCORES + widest)
+        while first < len(self._order):
+            origin = starts.item(first)
+            stop = min(int(starts.searchsorted(origin + BLOCK_SCORES)), len(self._order))
+            objectives, sharpened = self._load(first, stop, buffer)
+            while first < stop:
+                while class_starts[owner + 1] <= first:
+                    owner += 1
+                constraints, last = self._classes[owner], min(class_starts[owner + 1], stop)
+                shape, at = (last - first, constraints.variables), starts.item(first)
+                size = shape[0] * shape[1]
+                scores = slice(at - origin, at - origin + size)
+                stated = objectives[scores].reshape(shape)
+                own = stated if sharpened is objectives else sharpened[scores].reshape(shape)
+                chosen = self._chosen[at : at + size].reshape(shape)
+                work = Work(stated, own, chosen, self._facts[first:last])
+                engine.solve(constraints, work, ahead=class_starts[owner + 1] - last)
+                engine.context.pulse()
+                first = last
+
+    def _load(self, first: int, stop: int, buffer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the stated and the sharpened scores of a block, end to end."""
+        starts, facts = (
+            self._starts[first : stop + 1] - self._starts[first],
+            self._facts[first:stop],
+        )
+        objectives, (values, offsets, signs, _, keys, _) = buffer[: starts[-1]], self._programs
+        if _gather(
+            values, offsets, signs, keys, self._order[first:stop], starts, objectives, facts
+        ):
+            return objectives, sharpened_copy(objectives, starts, facts)
+        return objectives, objectives
 
     def count_answered(self) -> int:
         return int(np.count_nonzero(self._facts["status"]))
@@ -81,30 +115,37 @@ class Batch:
         objective = signs[row] * values[offsets[row] : offsets[row + 1]].astype(np.float64)
         return Sample(self._classes[class_of[row]], objective)
 
-    def by_class(self) -> Iterator[tuple[Constraints, Work]]:
-        bounds, at = self._class_starts.tolist(), 0
-        for constraints, first, last in zip(self._classes, bounds, bounds[1:], strict=False):
-            if first == last:
-                continue
-            shape = last - first, constraints.variables
-            cells = slice(at, at := at + shape[0] * shape[1])
-            objectives = sharpened = self._objectives[cells].reshape(shape)
-            if self._sharpened is not None:
-                sharpened = self._sharpened[cells].reshape(shape)
-            chosen = self._chosen[cells].reshape(shape)
-            yield constraints, Work(objectives, sharpened, chosen, self._facts[first:last])
+    def keys_by_class(self) -> Iterator[tuple[Constraints, np.ndarray]]:
+        """Yield each class that has valid programs, with their keys."""
+        spans = itertools.pairwise(self._class_starts)
+        for constraints, (first, last) in zip(self._classes, spans, strict=True):
+            if first < last:
+                yield constraints, self._programs.keys[self._order[first:last]]
 
     def answers(self) -> Answers:
         """Collect what has been answered so far. The other programs have the status OPEN."""
-        sorted_parts = self._objectives, self._chosen, self._facts, self._order, self._starts
-        return Answers(*_scatter(*sorted_parts, self._programs.signs, self._programs.constants))
+        count, by_class = len(self._programs.signs), (self._chosen, self._order, self._starts)
+        offsets = _count_active(*by_class, count)
+        (status, source), (value, bound) = (
+            np.zeros((2, count), np.uint8),
+            np.full((2, count), np.nan),
+        )
+        answers = Answers(status, source, value, bound, offsets, np.empty(offsets[-1], np.int32))
+        _scatter(*by_class, self._facts, *self._programs[:4], *answers)
+        return answers
 
-    def _objective_faults(self) -> Faults:
-        values, offsets, signs, *_ = self._programs
-        return {
-            row: objective_fault(values[offsets[row] : offsets[row + 1]], signs[row])
-            for row in self._order[self._facts["status"] == INVALID].tolist()
-        }
+
+@kernel
+def _invalid_programs(
+    values: np.ndarray, offsets: np.ndarray, signs: np.ndarray, class_of: np.ndarray
+) -> np.ndarray:
+    invalid, count = np.empty(len(signs), np.int64), 0
+    for row in range(len(signs)):
+        invalid[count] = row
+        count += class_of[row] != NO_CLASS and not is_valid(
+            values, offsets[row], offsets[row + 1], signs[row]
+        )
+    return invalid[:count]
 
 
 @kernel
@@ -138,48 +179,50 @@ def _gather(
     starts: np.ndarray,
     objectives: np.ndarray,
     facts: np.ndarray,
-) -> tuple[bool, bool]:
-    """Load the programs in `order`. Tell whether any is invalid, and whether any has a penalty."""
-    has_invalid = has_penalties = False
+) -> bool:
+    """Load the programs in `order`, and tell whether any has a penalty."""
+    has_penalties = False
     for at in range(len(order)):
         row, own = order[at], facts[at]
         load(values[offsets[row] :], signs[row], objectives[starts[at] : starts[at + 1]], own)
         own.key = keys[row]
-        has_invalid |= own.status == INVALID
         has_penalties |= own.has_penalty
-    return has_invalid, has_penalties
+    return has_penalties
 
 
 @kernel
-def _scatter(
-    objectives: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    order: np.ndarray,
-    starts: np.ndarray,
-    signs: np.ndarray,
-    constants: np.ndarray,
-) -> tuple:
-    count, widest = len(signs), 0
-    status, source = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
-    value, bound = np.full(count, np.nan), np.full(count, np.nan)
+def _count_active(
+    chosen: np.ndarray, order: np.ndarray, starts: np.ndarray, count: int
+) -> np.ndarray:
     offsets = np.zeros(count + 1, np.int32)
     for at in range(len(order)):
         first, ones = unsigned(starts[at]), np.int32(0)
         for k in range(unsigned(starts[at + 1] - starts[at])):
             ones = np.int32(ones + chosen[first + k])
-        offsets[order[at] + 1], widest = ones, max(widest, signed(ones))
+        offsets[order[at] + 1] = ones
     for row in range(count):
         offsets[row + 1] += offsets[row]
+    return offsets
 
-    active, listed = np.empty(offsets[-1], np.int32), np.empty(widest + 1, np.int32)
+
+@kernel
+def _scatter(
+    chosen: np.ndarray,
+    order: np.ndarray,
+    starts: np.ndarray,
+    facts: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    signs: np.ndarray,
+    constants: np.ndarray,
+    *arrays: Any,
+) -> None:
+    status, source, value, bound, active_offsets, active = arrays
     for at in range(len(order)):
         row = order[at]
-        own = listed[: list_active(chosen[starts[at] : starts[at + 1]], listed)]
-        for k in range(len(own)):
-            active[offsets[row] + k] = own[k]
+        own = active[active_offsets[row] : active_offsets[row + 1]]
+        list_ones(chosen[starts[at] : starts[at + 1]], own)
         status[row], source[row] = facts[at].status, facts[at].source
         value[row], bound[row] = value_and_bound(
-            signs[row], constants[row], objectives[starts[at] :], own, facts[at]
+            signs[row], constants[row], values[offsets[row] :], own, facts[at]
         )
-    return status, source, value, bound, offsets, active

@@ -15,7 +15,7 @@ from amortize_cli.cache.known import Preparation
 from amortize_cli.cache.memory import Cache
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints, Rows
-from amortize_cli.problem.work import OPEN, Work
+from amortize_cli.problem.work import Work
 from amortize_cli.reuse.learn import Learner
 from amortize_cli.schedule.schemes import SCHEMES
 
@@ -48,26 +48,32 @@ class Engine:
         self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
+        self._buffer = np.empty(0)
 
-    def solve(self, constraints: Constraints, work: Work, has_ended_some: bool = False) -> None:
-        """End every open program. If the context's pulse raises, those ended so far stand."""
-        facts = work.facts
-        programs = (
-            np.flatnonzero(facts["status"] == OPEN) if has_ended_some else np.arange(len(facts))
-        )
-        if not len(programs):
+    def solve(self, constraints: Constraints, work: Work, ahead: int = 0) -> None:
+        """End every program; `ahead` more of the class are about to follow.
+
+        If the context's pulse raises, those ended so far stand.
+        """
+        if not len(programs := np.arange(len(work.facts))):
             return
         if constraints not in self.cache:
             self.context.counts["classes"] += 1
         known = self.cache.acquire(constraints, 0) if self._warmer else None
         try:
-            self._scheduler.solve(constraints, work, programs)
+            self._scheduler.solve(constraints, work, programs, ahead)
             if self._warmer and known:
                 for program in programs.tolist():
                     self._warmer.learn_unless_implied(known, work, program)
         finally:
             if known:
                 self.cache.release(known)
+
+    def buffer(self, size: int) -> np.ndarray:
+        """Return room for scores. New memory costs more than solving the programs in it."""
+        if len(self._buffer) < size:
+            self._buffer = np.empty(size)
+        return self._buffer
 
     def add_rows(self, constraints: Constraints, rows: Rows) -> Constraints:
         """Return the class with more rows. It takes over what the methods know of their costs."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel
+from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.base.ones import list_ones
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.work import FACTS, FEASIBLE, INVALID, OPTIMAL, UNKNOWN, Work
-from amortize_cli.proof.feasibility import list_active
+from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.masks import sharpen
 from amortize_cli.proof.rounding import accurate_sum, sum_from_above
-from amortize_cli.proof.tolerance import load
+from amortize_cli.proof.tolerance import is_valid, load
 
 
 def load_matrix(matrix: np.ndarray, sign: float = 1.0) -> tuple[Work, int | None]:
@@ -35,15 +35,15 @@ def objective_fault(objective: np.ndarray, sign: float) -> Fault:
     return Fault("objective", f"entry {at} is {found}; {remedy}")
 
 
-@kernel
+@light_kernel
 def _load_matrix(
     matrix: np.ndarray, sign: float, objectives: np.ndarray, facts: np.ndarray
 ) -> tuple[int, bool]:
     has_penalties = False
     for program in range(len(matrix)):
-        load(matrix[program], sign, objectives[program], facts[program])
-        if facts[program].status == INVALID:
+        if not is_valid(matrix[program], 0, matrix.shape[1], sign):
             return program, False
+        load(matrix[program], sign, objectives[program], facts[program])
         has_penalties |= facts[program].has_penalty
     return -1, has_penalties
 
@@ -53,31 +53,31 @@ def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray
     """The objectives lie end to end."""
     sharpened = objectives.copy()
     for program in range(len(facts)):
-        if facts[program].has_penalty and facts[program].status != INVALID:
+        if facts[program].has_penalty:
             facts[program].is_sharpened = sharpen(sharpened[starts[program] : starts[program + 1]])
     return sharpened
 
 
 @inlined
 def value_and_bound(
-    sign: float, constant: float, objective: np.ndarray, active: np.ndarray, facts: np.record
+    sign: float, constant: float, scores: np.ndarray, active: np.ndarray, facts: np.record
 ) -> tuple[float, float]:
-    """Return those of the program as stated, with NaN where the status has none."""
-    value = bound = accurate_sum(sign * constant, objective, active)
+    """Return those of a program whose `scores` are as the user gave them, or NaN for none."""
+    value = bound = accurate_sum(constant, scores, active) + 0.0  # not -0.0
     if facts.status != OPTIMAL:
         has_bound = facts.status == FEASIBLE or facts.status == UNKNOWN
-        bound = sum_from_above(value, facts.gap) if has_bound else np.nan
+        bound = sign * sum_from_above(sign * value, facts.gap) + 0.0 if has_bound else np.nan
         value = value if facts.status == FEASIBLE else np.nan
-    return sign * value + 0.0, sign * bound + 0.0  # not -0.0
+    return value, bound
 
 
 @kernel
 def values_and_bounds(
-    sign: float, objectives: np.ndarray, chosen: np.ndarray, facts: np.ndarray
+    sign: float, matrix: np.ndarray, chosen: np.ndarray, facts: np.ndarray
 ) -> np.ndarray:
-    found, active = np.empty((2, len(facts))), np.empty(chosen.shape[1] + 1, np.int32)
+    found, active = np.empty((2, len(facts))), np.empty(chosen.shape[1], np.int32)
     for program in range(len(facts)):
-        own = active[: list_active(chosen[program], active)]
-        value, bound = value_and_bound(sign, 0.0, objectives[program], own, facts[program])
+        own = active[: list_ones(chosen[program], active)]
+        value, bound = value_and_bound(sign, 0.0, matrix[program], own, facts[program])
         found[0, program], found[1, program] = value, bound
     return found

@@ -67,14 +67,16 @@ class Scheduler:
         # Classes that have had one program may never recur, so they earn and spend together.
         self._newcomers: Ledger = defaultdict(Account)
 
-    def solve(self, constraints: Constraints, work: Work, programs: np.ndarray) -> float:
+    def solve(
+        self, constraints: Constraints, work: Work, programs: np.ndarray, ahead: float = 0
+    ) -> float:
         """End the open `programs`, and return the effort."""
         cache = self.context.cache
         known = cache.acquire(constraints, len(programs))
-        ledger = known.ledger if known.programs_seen > 1 else self._newcomers
+        ledger = known.ledger if known.programs_seen + ahead > 1 else self._newcomers
         dear = constants.DEAR + constants.DEAR_BY_SIZE * known.problem.size
         try:
-            return self._descend(_Job(known, work, ledger, dear), 0, programs, 0.0)
+            return self._descend(_Job(known, work, ledger, dear), 0, programs, ahead)
         finally:
             cache.release(known)
 

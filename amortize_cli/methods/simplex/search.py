@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.methods.simplex.core import SHARE, Scores, build_core, choose_core
 from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
 from amortize_cli.methods.simplex.incumbent import GOAL, Incumbent, consider
-from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, Lp, copy, new_lp
+from amortize_cli.methods.simplex.lp import CELL, Lp, copy, new_lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, optimise
 from amortize_cli.methods.simplex.root import anchor_nearby, impose, list_all_duals, start_at_argmax
 from amortize_cli.methods.simplex.tree import BRANCH, Tree, explore
-from amortize_cli.problem.groups import unpack_groups
+from amortize_cli.problem.groups import Groups, unpack_groups
 from amortize_cli.problem.relaxation import Matrix
 from amortize_cli.problem.work import Work, limits_of
 from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, dual_bound
@@ -30,6 +32,21 @@ FIRST_GAP, GAP_GROWTH = 1.2, 1.7
 # The usual gap is the mean of about this many of the latest, as shares of the scale.
 GAPS_REMEMBERED, PRIOR_GAP = 32, 0.01
 USUAL_GAP = np.dtype([("gap", "f8"), ("programs", "f8")])
+
+
+class _Desk(NamedTuple):
+    """All that the programs of one call share."""
+
+    groups: Groups
+    units: np.ndarray
+    fresh_words: np.ndarray  # the plan's cells, as plain numbers to copy
+    root_words: np.ndarray
+    root: Lp
+    scores: Scores
+    shares: np.ndarray
+    core: Lp
+    tree: Tree
+    usual_gap: np.ndarray
 
 
 @kernel
@@ -74,7 +91,24 @@ def search(
     anchor, point = np.empty(variables, np.uint8), np.empty(variables, np.uint8)
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.full(len(programs), np.inf)
 
-    state, tried, lp_calls = root.state[0], 0, 0
+    incumbent = Incumbent(goal, check, scores.cost, programs, anchor, point, point)
+    desk = _Desk(groups, units, fresh_cells, words, root, scores, shares, core, tree, usual_gap)
+    tried, lp_calls = _search_each(desk, incumbent, work, programs, budget, chosen, gaps)
+    return chosen[:tried], gaps[:tried], float(root.state[0].steps), lp_calls
+
+
+@subroutine
+def _search_each(
+    desk: _Desk,
+    blank: Incumbent,
+    work: Work,
+    programs: np.ndarray,
+    budget: float,
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> tuple[int, int]:
+    root, scores, multipliers = desk.root, desk.scores, desk.tree.multipliers
+    state, goal, tried, lp_calls = root.state[0], blank.goal[0], 0, 0
     while tried < len(programs) and state.steps < budget:
         program, at, deadline = programs[tried], tried, state.steps + budget
         facts, objective = work.facts[program], work.sharpened[program]
@@ -82,36 +116,34 @@ def search(
         is_tiny = facts.scale > 0 and facts.tolerance < SMALLEST_TOLERANCE
         if is_tiny or (facts.has_penalty and may_overflow(objective)):
             continue
-        copy(fresh_cells, 0, words, 0, CELL_WORDS * count)
+        copy(desk.fresh_words, 0, desk.root_words, 0, len(desk.root_words))
         limits, state.tie = limits_of(work.limits, program), 1e-4 * facts.tolerance
-        if not (
-            start_at_argmax(root, groups, objective, scores.cost) and impose(root, units, limits)
-        ):
+        is_possible = start_at_argmax(root, desk.groups, objective, scores.cost)
+        if not is_possible or (len(limits) and not impose(root, desk.units, limits)):
             gaps[at] = -np.inf
             continue
-        outcome, length = optimise(root, -np.inf, deadline, tree.multipliers)
+        outcome, length = optimise(root, -np.inf, deadline, multipliers)
         lp_calls += 1
-        anchor_nearby(root, groups, scores, anchor)
+        anchor_nearby(root, desk.groups, scores, blank.anchor)
         if outcome == NO_SOLUTION:
-            ray = tree.multipliers[:length]
-            if dual_bound(root.matrix, root.cells, tree.no_cost, scores.terms, ray) < 0:
+            ray = multipliers[:length]
+            if dual_bound(root.matrix, root.cells, desk.tree.no_cost, scores.terms, ray) < 0:
                 gaps[at] = -np.inf
                 continue
-        duals = tree.multipliers[: list_all_duals(root, tree.multipliers)]
+        duals = multipliers[: list_all_duals(root, multipliers)]
         limit = dual_bound(root.matrix, root.cells, scores.cost, scores.terms, duals)
-        state.steps += 6 * count
+        state.steps += 6 * state.cells
 
-        incumbent = Incumbent(goal, check, objective, limits, anchor, point, chosen[at])
+        incumbent = Incumbent(
+            blank.goal, blank.check, objective, limits, blank.anchor, blank.point, chosen[at]
+        )
         _begin(incumbent, facts, work.chosen[program])
-        if outcome == GAVE_UP or (goal[0].is_found and limit - goal[0].record <= facts.tolerance):
+        if outcome == GAVE_UP or (goal.is_found and limit - goal.record <= facts.tolerance):
             gaps[at] = _gap_below(incumbent, limit)
         else:
-            scale, usual = facts.scale if facts.scale else 1.0, usual_gap[0]
-            gaps[at], nodes = _branch(
-                root, scores, limit, shares, core, tree, incumbent, usual, scale, deadline
-            )
+            gaps[at], nodes = _branch(desk, incumbent, limit, facts.scale or 1.0, deadline)
             lp_calls += nodes
-    return chosen[:tried], gaps[:tried], float(state.steps), lp_calls
+    return tried, lp_calls
 
 
 @subroutine
@@ -139,18 +171,11 @@ def _gap_below(incumbent: Incumbent, limit: float) -> float:
 
 @subroutine
 def _branch(
-    root: Lp,
-    scores: Scores,
-    limit: float,
-    shares: np.ndarray,
-    core: Lp,
-    tree: Tree,
-    incumbent: Incumbent,
-    usual: np.record,
-    scale: float,
-    deadline: float,
+    desk: _Desk, incumbent: Incumbent, limit: float, scale: float, deadline: float
 ) -> tuple[float, int]:
     """Return the gap of the incumbent, and the number of LPs."""
+    root, scores, shares, core, tree = desk.root, desk.scores, desk.shares, desk.core, desk.tree
+    usual = desk.usual_gap[0]
     goal, lowest, nodes = incumbent.goal[0], 0.0, 0
     for variable in range(len(scores.cost)):
         lowest -= 2 * abs(scores.cost[variable])
