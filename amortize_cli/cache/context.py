@@ -38,8 +38,8 @@ class Turn(NamedTuple):
 
     tried: np.ndarray
     rest: np.ndarray  # it is shown these again, once the tried ones have their answers
-    offers: Offers | None = None  # one for each that it tried
-    source: str = ""
+    offers: Offers | None = None  # for the first of those tried, or for all
+    source: str | list[str] = ""  # for all offers, or for each
     ending: int = PASS_ON
     learn: Learn | None = None  # called for each program that the offers end
     effort: float = 0.0  # beside that of the offers

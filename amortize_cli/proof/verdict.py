@@ -31,12 +31,15 @@ def judge(
     work: Work,
     programs: np.ndarray,
     offers: Offers,
-    source: int,
+    sources: np.ndarray,
     ending: int = PASS_ON,
 ) -> np.ndarray:
-    """Keep each program's best answer and bound, and return the programs that stay open."""
+    """Keep each program's best answer and bound, and return the programs that stay open.
+
+    Those that end are credited to their entry of `sources`, or to its only one.
+    """
     rows = constraints.packed, constraints.packed_columns
-    return _judge(*rows, programs, offers.chosen, offers.gap, source, ending, *work)
+    return _judge(*rows, programs, offers.chosen, offers.gap, sources, ending, *work)
 
 
 @kernel
@@ -46,12 +49,12 @@ def _judge(
     programs: np.ndarray,
     offered: np.ndarray,
     gaps: np.ndarray,
-    source: int,
+    sources: np.ndarray,
     ending: int,
     *arrays: np.ndarray,
 ) -> np.ndarray:
     check, still_open = new_check(packed_rows, packed_columns), np.empty(len(programs), np.int64)
-    count = _judge_each(check, Work(*arrays), programs, offered, gaps, source, ending, still_open)
+    count = _judge_each(check, Work(*arrays), programs, offered, gaps, sources, ending, still_open)
     return still_open[:count]
 
 
@@ -62,7 +65,7 @@ def _judge_each(
     programs: np.ndarray,
     offered: np.ndarray,
     gaps: np.ndarray,
-    source: int,
+    sources: np.ndarray,
     ending: int,
     still_open: np.ndarray,
 ) -> int:
@@ -91,7 +94,7 @@ def _judge_each(
             still_open[count] = program
             count += 1
         else:
-            facts.source = source
+            facts.source = sources[min(at, len(sources) - 1)]
             if not facts.has_answer:
                 _restate_gap_from_zero(facts, objective, held)
     return count

@@ -22,6 +22,7 @@ from amortize_cli.reuse.loss import MISS, anchors_of, combined_loss
 from amortize_cli.reuse.scan import PLAIN, REPEAT, scan
 
 SCORING_EFFORT = 20.0
+PROGRAMS_AT_ONCE = 256
 
 
 class Query(NamedTuple):
@@ -58,7 +59,7 @@ class ConeTest:
     shift: bool = False
     eps: float = 0.0
     derives = False
-    effort = 200e3
+    effort = 100e3
 
     def __call__(self, query: Query) -> float:
         groups, objective, chosen, proofs, tolerance = query
@@ -74,6 +75,13 @@ class ConeTest:
         return loss if loss <= tolerance or self.eps else MISS
 
 
+class _Hit(NamedTuple):
+    test: ScanTest | ConeTest
+    query: Query
+    solution: int
+    loss: float
+
+
 @dataclass
 class Reuse:
     """Applies its tests in order, to the best-scoring cached solutions only."""
@@ -83,49 +91,60 @@ class Reuse:
     learner: Learner | None = None
 
     def take_turn(self, known: KnownClass, work: Work, programs: np.ndarray, _: object) -> Turn:
-        program, evidence = programs.item(0), known.evidence
-        if not evidence.proof_count:
-            return Turn(programs[:1], programs[1:])
-        facts, scope = work.facts[program], self.context.scope(work, program)
-        tolerance, effort = float(facts["tolerance"]), SCORING_EFFORT * len(evidence.solutions)
-        # Once forbidden, a penalty no longer drowns the other scores in the tests' sums.
-        for is_stated in (False, True) if facts["is_sharpened"] else (False,):
-            objective = (work.objectives if is_stated else work.sharpened)[program]
-            for solution in evidence.best(objective, tolerance, scope):
-                chosen, proofs = (
-                    evidence.solutions.assignment(solution),
-                    evidence.proofs(solution, scope),
-                )
-                query = Query(known.problem.packed_groups, objective, chosen, proofs, tolerance)
-                for test in self.tests if proofs.count else ():
-                    effort += test.effort
-                    if (loss := test(query)) == MISS:
-                        continue
-                    if is_stated:
-                        unsharpen(work.objectives, work.sharpened, work.facts, program)
-                    return self._offer(known, programs, query, solution, loss, test, effort)
-        return Turn(programs[:1], programs[1:], effort=effort)
+        """Go on to the first miss, whose answer may help the next. So may a hit that is learned."""
+        hits, effort, tried = [], 0.0, 0
+        for program in programs[: 1 if self.learner else PROGRAMS_AT_ONCE].tolist():
+            hit, spent = self._look_up(known, work, program)
+            effort, tried = effort + spent, tried + 1
+            if hit is None:
+                break
+            hits.append(hit)
+        if not hits:
+            return Turn(programs[:1], programs[1:], effort=effort)
 
-    def _offer(
-        self,
-        known: KnownClass,
-        programs: np.ndarray,
-        query: Query,
-        solution: int,
-        loss: float,
-        test: ScanTest | ConeTest,
-        effort: float,
-    ) -> Turn:
+        test, query, solution, loss = hits[0]
+        gaps, ending = np.array([hit.loss for hit in hits]), PASS_ON
+        if loss > query.tolerance:
+            gaps[0] = min(loss, relaxation_gap(known.problem, query.objective, query.chosen))
+            ending = APPROXIMATE
+
         def learn(known: KnownClass, work: Work, program: int) -> None:
             if self.learner and test.derives:
                 self.learner.count(known, work, program, solution)
             elif self.learner:
                 self.learner.learn_unless_implied(known, work, program, spare=True)
 
-        ending = PASS_ON if loss <= query.tolerance else APPROXIMATE
-        if ending == APPROXIMATE:
-            loss = min(loss, relaxation_gap(known.problem, query.objective, query.chosen))
-        offers = Offers.single(query.chosen, loss, effort)
+        offers = Offers(np.array([hit.query.chosen for hit in hits]), gaps, effort)
+        sources = [hit.test.source for hit in hits]
         return Turn(
-            programs[:1], programs[1:], offers, test.source, ending, learn if self.learner else None
+            programs[:tried],
+            programs[tried:],
+            offers,
+            sources,
+            ending,
+            learn if self.learner else None,
         )
+
+    def _look_up(self, known: KnownClass, work: Work, program: int) -> tuple[_Hit | None, float]:
+        """Return the first test that holds, and the effort."""
+        if not (evidence := known.evidence).proof_count:
+            return None, 0.0
+        facts, scope = work.facts, self.context.scope(work, program)
+        tolerance, effort = (
+            facts["tolerance"].item(program),
+            SCORING_EFFORT * len(evidence.solutions),
+        )
+        # Once forbidden, a penalty no longer drowns the other scores in the tests' sums.
+        for is_stated in (False, True) if facts["is_sharpened"].item(program) else (False,):
+            objective = (work.objectives if is_stated else work.sharpened)[program]
+            for solution in evidence.best(objective, tolerance, scope):
+                chosen = evidence.solutions.assignment(solution)
+                proofs = evidence.proofs(solution, scope)
+                query = Query(known.problem.packed_groups, objective, chosen, proofs, tolerance)
+                for test in self.tests if proofs.count else ():
+                    effort += test.effort
+                    if (loss := test(query)) != MISS:
+                        if is_stated:
+                            unsharpen(work.objectives, work.sharpened, facts, program)
+                        return _Hit(test, query, solution, loss), effort
+        return None, effort

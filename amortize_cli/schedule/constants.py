@@ -13,11 +13,12 @@ MAX_BUDGET = 1e9
 # An answer is *dear* above this effort, and this much for each variable and non-zero. Going one
 # at a time, looking up earlier answers and storing this one then costs little in comparison.
 DEAR, DEAR_BY_SIZE = 600e3, 20
+# A plan may be tried on this many times the funds, as a hopeless one shows that early.
+PLAN_CREDIT = 4
 # A plan that cost more than this many answers would be too large to beat them.
 MAX_PLAN_TO_ANSWER_RATIO = 400
-# After a failure, a plan waits for this many times the budget: all failures cost little more
-# than the last.
-BUDGET_GROWTH = 4
+# After a failure, a plan waits for this many times the budget, so that failures are few.
+BUDGET_GROWTH = 2
 # A smaller failure costs less to repeat than to store.
 MIN_STORED_FAILURE = 2e6
 # A stage without funds passes on at least this many programs at once, as each turn has a cost.

@@ -63,7 +63,9 @@ class Scheduler:
 
     def __init__(self, context: Context, slots: Sequence[Slot] = ()) -> None:
         self.context, self.slots = context, list(slots)
-        self._sources = {name: code for code, name in enumerate(source_names())}
+        self._sources = {
+            name: np.full(1, code, np.uint8) for code, name in enumerate(source_names())
+        }
         # Classes that have had one program may never recur, so they earn and spend together.
         self._newcomers: Ledger = defaultdict(Account)
 
@@ -89,12 +91,15 @@ class Scheduler:
                 worth, funds = _worth_and_funds(slot, account, job, len(programs) + ahead)
                 unit = max(worth, job.dear)
                 if funds > 0:
-                    allowance = Allowance(
-                        min(
-                            funds, constants.MAX_PLAN_TO_ANSWER_RATIO * worth, constants.MAX_BUDGET
-                        ),
-                        min(max(funds, unit), constants.PATIENCE * unit, constants.MAX_BUDGET),
+                    for_plan = min(
+                        constants.PLAN_CREDIT * funds,
+                        constants.MAX_PLAN_TO_ANSWER_RATIO * worth,
+                        constants.MAX_BUDGET,
                     )
+                    for_turn = min(
+                        max(funds, unit), constants.PATIENCE * unit, constants.MAX_BUDGET
+                    )
+                    allowance = Allowance(for_plan, for_turn)
                     turn = slot.stage.take_turn(job.known, job.work, programs, allowance)
                 else:
                     passing = min(passing, int(-funds / (constants.TRIAL_SHARE * worth)) + 1)
@@ -126,8 +131,14 @@ class Scheduler:
     def _judge(self, job: _Job, turn: Turn) -> np.ndarray:
         if turn.offers is None:
             return turn.tried
-        known, work, source = job.known, job.work, self._sources[turn.source]
-        passed = judge(known.constraints, work, turn.tried, turn.offers, source, turn.ending)
+        known, work, offered = job.known, job.work, turn.tried[: len(turn.offers.gap)]
+        if isinstance(turn.source, str):
+            sources = self._sources[turn.source]
+        else:
+            sources = np.concatenate([self._sources[name] for name in turn.source])
+        passed = judge(known.constraints, work, offered, turn.offers, sources, turn.ending)
+        if len(offered) < len(turn.tried):
+            passed = np.append(passed, turn.tried[len(offered) :])
         if turn.offers.lp_calls:
             self.context.counts["lp_calls"] += turn.offers.lp_calls
         if turn.learn is not None:

@@ -15,9 +15,12 @@ from amortize_cli.proof.rounding import ROUNDOFF
 from amortize_cli.proof.verdict import LAST_WORD, PASS_ON
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.scheduler import Allowance, Scheduler
+from amortize_cli.schedule.sources import source_names
 
 # A part's own groups can split it again, but seldom to much effect.
 MAX_DEPTH = 3
+# A class that recurs gains nothing from a part with this share of its variables.
+NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -30,6 +33,9 @@ class Split:
     ) -> Turn:
         if (parts := known.kept("parts")) is None:
             parts = split(known.constraints, known.problem.groups) or []
+            largest = max((len(part.variables) for part in parts), default=0)
+            if known.programs_seen > 1 and largest > NEARLY_ALL * known.problem.variables:
+                parts = []
             known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))
         if not parts or self._depth == MAX_DEPTH:
             return Turn(programs, programs[:0])
@@ -44,17 +50,13 @@ class Split:
         affordable = int(constants.MAX_BUDGET * len(some) / (offers.effort + 1))
         known.keep("programs in parts", min(4 * count, affordable + 1), 0)
         counts["decomposed"] += 0 if self._depth else len(some)
-
-        def credit(known: KnownClass, work: Work, program: int) -> None:
-            work.facts["source"][program] = sources[program]
-
         # The parts know nothing of a program's own limits.
         ending = PASS_ON if len(work.limits) else LAST_WORD
-        return Turn(some, programs[count:], offers, "solver", ending, credit)
+        return Turn(some, programs[count:], offers, sources, ending)
 
     def _answer_in_parts(
         self, known: KnownClass, parts: list[Part], work: Work, programs: np.ndarray
-    ) -> tuple[Offers, dict[int, int]]:
+    ) -> tuple[Offers, list[str]]:
         count, objectives, sharpened = len(programs), work.objectives, work.sharpened
         chosen = np.tile((known.problem.groups.fixed == 1).astype(np.uint8), (count, 1))
         gap, source, effort = np.zeros(count), np.zeros(count, np.uint8), 0.0
@@ -81,5 +83,5 @@ class Split:
         # Each part has gone back to its stated scores if it had to.
         for program in programs[work.facts["is_sharpened"][programs]].tolist():
             unsharpen(objectives, sharpened, work.facts, program)
-        sources = dict(zip(programs.tolist(), source.tolist(), strict=True))
-        return Offers(chosen, gaps, effort), sources
+        names = source_names()
+        return Offers(chosen, gaps, effort), [names[code] for code in source.tolist()]

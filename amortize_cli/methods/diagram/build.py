@@ -20,6 +20,8 @@ MAX_ARCS = 1 << 23
 MAX_LAYER_WORDS = 1 << 22
 MAX_NODES = 1 << 21
 ORDER_EFFORT = 50
+# Giving up early: the layers to come are taken to average this share of the present one.
+FORESEEN_SHARE = 0.25
 STATES_IN_CACHE, CACHE_MISS_EFFORT = 1 << 15, 100
 
 
@@ -99,7 +101,7 @@ def _expand(
             distinct += twin[option] == option
         each = 2 * len(options) + distinct * (20 + 2 * (stop - first + words))
         each += CACHE_MISS_EFFORT * distinct * (counts[layer] > STATES_IN_CACHE)
-        if work + counts[layer] * each > budget:
+        if work + counts[layer] * each * (1 + FORESEEN_SHARE * (len(order) - layer - 1)) > budget:
             return arcs[:0], counts[:0], work
         work += 500 + counts[layer] * each
         if needed > len(arcs):
