@@ -32,7 +32,7 @@ MASK_FLOOR = -1e3
 def likely_cost(problem: Problem) -> Cost | None:
     if min(problem.variables, len(problem.constraints.rows.lower)) <= MAX_TIGHT:
         return None
-    return Cost(setup=2e6 + 200 * problem.size, each=2e6 + 200 * problem.size)
+    return Cost(setup=2e6 + 200 * problem.size, each=2e6 + 10e3 * problem.size)
 
 
 def prepare(problem: Problem, budget: float) -> Prepared:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine, unsigned
-from amortize_cli.base.ones import list_ones
+from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.columns import Columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, unpack_rows
 from amortize_cli.problem.work import NO_LIMITS

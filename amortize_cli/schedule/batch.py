@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import kernel, light_kernel, unsigned
-from amortize_cli.base.ones import list_ones
+from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
 from amortize_cli.problem.work import FACTS, Work

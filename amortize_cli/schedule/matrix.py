@@ -6,7 +6,7 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.base.ones import list_ones
+from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.masks import sharpen

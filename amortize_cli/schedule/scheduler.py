@@ -36,19 +36,23 @@ class Stage(Protocol):
         ...
 
 
+class Rival(Protocol):
+    def likely_effort(self, known: KnownClass) -> float: ...
+
+
+# The terms on which a stage runs.
+ALWAYS = 0
+BRIEF = 1  # it must pay, on programs that are not dear: an answer is worth that much at most
+DEAR = 2  # it must pay, on programs that have shown themselves dear
+
+
 class Slot(NamedTuple):
     """A stage's place in a scheme."""
 
     stage: Stage
-    must_pay: bool = False
-    # Only for programs that are not dear, so its answers are worth no more than that.
-    is_brief: bool = False
-    # Until it has passed a program on, the cheapest of these gives the price. Else that is `dear`.
+    terms: int = ALWAYS
+    # Until the stage has passed a program on, the cheapest of these says what an answer is worth.
     rivals: Sequence[Rival] = ()
-
-
-class Rival(Protocol):
-    def likely_effort(self, known: KnownClass) -> float: ...
 
 
 class _Job(NamedTuple):
@@ -86,27 +90,8 @@ class Scheduler:
         """`ahead` more programs are likely to come this way afterwards."""
         slot, account, total = self.slots[level], job.ledger[level], 0.0
         while True:
-            turn, passing = None, max(constants.MIN_PASSED, account.passed)
-            if slot.must_pay:
-                worth, funds = _worth_and_funds(slot, account, job, len(programs) + ahead)
-                unit = max(worth, job.dear)
-                if funds > 0:
-                    for_plan = min(
-                        constants.PLAN_CREDIT * funds,
-                        constants.MAX_PLAN_TO_ANSWER_RATIO * worth,
-                        constants.MAX_BUDGET,
-                    )
-                    for_turn = min(
-                        max(funds, unit), constants.PATIENCE * unit, constants.MAX_BUDGET
-                    )
-                    allowance = Allowance(for_plan, for_turn)
-                    turn = slot.stage.take_turn(job.known, job.work, programs, allowance)
-                else:
-                    passing = min(passing, int(-funds / (constants.TRIAL_SHARE * worth)) + 1)
-            else:
-                allowance = Allowance(math.inf, job.dear)
-                turn = slot.stage.take_turn(job.known, job.work, programs, allowance)
-
+            allowance, passing = _allow(slot, account, job, len(programs) + ahead)
+            turn = allowance and slot.stage.take_turn(job.known, job.work, programs, allowance)
             if turn is None:
                 tried, programs = programs[:passing], programs[passing:]
                 passed = tried
@@ -148,15 +133,25 @@ class Scheduler:
         return passed
 
 
-def _worth_and_funds(
-    slot: Slot, account: Account, job: _Job, waiting: float
-) -> tuple[float, float]:
+def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> tuple[Allowance | None, int]:
+    """The rule. Also return how many programs to pass on, if there is no turn."""
+    passing = max(constants.MIN_PASSED, account.passed)
+    if slot.terms == ALWAYS:
+        return Allowance(math.inf, job.dear), passing
     if account.passed:
         worth = account.later_effort / account.passed
     else:
         worth = min([rival.likely_effort(job.known) for rival in slot.rivals], default=job.dear)
-    if slot.is_brief:
-        worth = min(worth, job.dear)
+        worth = max(worth, job.dear) if slot.terms == DEAR else worth
+    worth = min(worth, job.dear) if slot.terms == BRIEF else worth
+
     in_view = min(waiting, constants.FORECAST * (account.answers + account.passed) + 1)
     earned = 1 + account.answers + constants.TRIAL_SHARE * (account.passed + in_view)
-    return worth, worth * earned - account.effort
+    if (funds := worth * earned - account.effort) <= 0:
+        return None, min(passing, int(-funds / (constants.TRIAL_SHARE * worth + 1)) + 1)
+    for_plan = min(constants.PLAN_CREDIT * funds, constants.MAX_PLAN_TO_ANSWER_RATIO * worth)
+    fair_try = max(worth, job.dear)
+    for_turn = min(max(funds, fair_try), constants.PATIENCE * fair_try)
+    return Allowance(
+        min(for_plan, constants.MAX_BUDGET), min(for_turn, constants.MAX_BUDGET)
+    ), passing

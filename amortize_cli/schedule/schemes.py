@@ -16,7 +16,7 @@ from amortize_cli.reuse.margin import MarginLearner
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
 from amortize_cli.schedule.planning import MethodStage
-from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
+from amortize_cli.schedule.scheduler import BRIEF, DEAR, Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
 from amortize_cli.schedule.split import Split
 
@@ -27,25 +27,18 @@ def auto(context: Context) -> Scheduler:
         Scheduler(context),
         Learner(context, counts_support=False).learn_unless_implied,
     )
-    first, *others = (MethodStage(context, *entry) for entry in METHODS.items())
+    first, *brief = (MethodStage(context, *entry) for entry in METHODS.items())
+    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
     solve = Solve(context, SolverCalls(context), learn)
     scheduler.slots += [
         Slot(first),
-        *(
-            Slot(stage, must_pay=True, is_brief=True, rivals=others[at + 1 :])
-            for at, stage in enumerate(others)
-        ),
+        *(Slot(stage, BRIEF, brief[at + 1 :]) for at, stage in enumerate(brief)),
         Slot(Split(scheduler)),
-        Slot(Reuse(context, scans), must_pay=True),
-        Slot(Reuse(context, [ConeTest("thm3", context.counts, shift=True)]), must_pay=True),
+        Slot(Reuse(context, scans), DEAR),
+        Slot(Reuse(context, [ConeTest("thm3", context.counts, shift=True)]), DEAR),
         Slot(CachedStart(context)),
-        *(
-            Slot(
-                MethodStage(context, stage.name, stage.method, learn), must_pay=True, rivals=[solve]
-            )
-            for stage in others
-        ),
+        *(Slot(stage, DEAR, [*patient[at + 1 :], solve]) for at, stage in enumerate(patient)),
         Slot(solve),
     ]
     return scheduler

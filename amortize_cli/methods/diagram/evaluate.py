@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, unsigned
+from amortize_cli.base.jit import inlined, kernel, signed, unsigned
+from amortize_cli.base.vectors import LANES, best_of
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF
 
 DEAD_END, GOAL = 0, 1
-# Objectives that go through the diagram side by side, in the lanes of a vector instruction.
-LANES = 8
+# LANES objectives go through the diagram side by side.
 # Beyond this, a value for every lane at every node no longer fits the processor's cache.
 MAX_NODES_FOR_LANES = 1 << 17
-NODE_EFFORT = 0.8
+NODE_EFFORT = 1.5
 
 
 class Diagram(NamedTuple):
@@ -41,9 +41,9 @@ class Diagram(NamedTuple):
     def answer(
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
-        effort = NODE_EFFORT * len(self.nodes) + work.chosen.shape[1] + 50
-        some = programs[: int(budget / effort) + 1]
-        lanes = LANES if len(some) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
+        lanes = LANES if len(programs) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
+        effort = NODE_EFFORT * len(self.nodes) / lanes + 3 * work.chosen.shape[1] + 50
+        some = programs[: (int(budget / effort) // lanes + 1) * lanes]
         found = _answer(self.nodes, self.relative_error, lanes, work.sharpened, work.facts, some)
         return Offers(*found, effort * len(some))
 
@@ -58,13 +58,13 @@ def _most_ones(nodes: np.ndarray) -> int:
 
 @inlined
 def _longest_paths(nodes: np.ndarray, costs: np.ndarray, best: np.ndarray, lanes: int) -> None:
-    width = unsigned(lanes)
     for node in range(unsigned(2), unsigned(len(nodes))):
-        cost, here = unsigned(nodes[node, 0]) * width, node * width
-        low, high = unsigned(nodes[node, 1]) * width, unsigned(nodes[node, 2]) * width
-        for lane in range(width):
-            without, taken = best[low + lane], best[high + lane] + costs[cost + lane]
-            best[here + lane] = taken if taken > without else without
+        variable, low, high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+        if lanes == LANES:
+            best_of(best, LANES * signed(node), LANES * low, LANES * high, costs, LANES * variable)
+        else:
+            without, taken = best[unsigned(low)], best[unsigned(high)] + costs[unsigned(variable)]
+            best[node] = taken if taken > without else without
 
 
 @inlined
@@ -104,10 +104,7 @@ def _answer(
         for lane in range(used):
             for variable in range(variables):
                 costs[variable * lanes + lane] = objectives[programs[first + lane], variable]
-        if lanes == LANES:
-            _longest_paths(nodes, costs, best, LANES)
-        else:
-            _longest_paths(nodes, costs, best, 1)
+        _longest_paths(nodes, costs, best, lanes)
 
         for lane in range(used):
             at = first + lane

@@ -1,0 +1,74 @@
+"""Two inner loops in vector instructions, which Numba would compile to scalar ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numba.extending
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from amortize_cli.base.jit import inlined, unsigned
+
+BYTE_LANES, LANES = 16, 8
+_intrinsic: Any = numba.extending.intrinsic
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any, lanes: int) -> Any:
+    assert kind.layout == "C"
+    data = context.make_array(kind)(context, builder, array).data
+    vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
+    return builder.bitcast(builder.gep(data, [first]), vector.as_pointer())
+
+
+@_intrinsic
+def _bits_at(typing: Any, array: Any, first: Any) -> Any:
+    """A bit for each of the BYTE_LANES bytes from `first` that is not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = builder.load(_address(context, builder, array, *arguments, BYTE_LANES), align=1)
+        are_ones = builder.icmp_unsigned("!=", lanes, lanes.type(None))
+        return builder.zext(builder.bitcast(are_ones, ir.IntType(BYTE_LANES)), ir.IntType(64))
+
+    return types.int64(array, types.int64), generate
+
+
+@_intrinsic
+def _lowest_bit(typing: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), generate
+
+
+@inlined
+def list_ones(vector: np.ndarray, ones: np.ndarray) -> int:
+    """Write the positions of the ones among some bytes into `ones`, and count them."""
+    count, whole = 0, len(vector) - len(vector) % BYTE_LANES
+    for first in range(0, whole, BYTE_LANES):
+        bits = _bits_at(vector, first)
+        while bits:
+            ones[unsigned(count)] = first + _lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
+    for position in range(unsigned(whole), unsigned(len(vector))):
+        if vector[position]:
+            ones[unsigned(count)] = position
+            count += 1
+    return count
+
+
+@_intrinsic
+def best_of(typing: Any, best: Any, to: Any, low: Any, high: Any, costs: Any, cost: Any) -> Any:
+    """Set best[to] to max(best[low], best[high] + costs[cost]), for LANES floats from each."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        own = [_address(context, builder, best, arguments[0], at, LANES) for at in arguments[1:4]]
+        added = _address(context, builder, costs, *arguments[4:], LANES)
+        without, rest, score = (builder.load(address, align=8) for address in (*own[1:], added))
+        taken = builder.fadd(rest, score)
+        is_better = builder.fcmp_ordered(">", taken, without)
+        builder.store(builder.select(is_better, taken, without), own[0], align=8)
+        return context.get_dummy_value()
+
+    return types.none(best, *[types.int64] * 3, costs, types.int64), generate
