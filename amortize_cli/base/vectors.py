@@ -27,7 +27,7 @@ def _bits_at(typing: Any, array: Any, first: Any) -> Any:
     """A bit for each of the BYTE_LANES bytes from `first` that is not 0."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = builder.load(_address(context, builder, array, *arguments, BYTE_LANES), align=1)
+        lanes = builder.load(_address(context, builder, array, arguments[0], arguments[1], BYTE_LANES), align=1)
         are_ones = builder.icmp_unsigned("!=", lanes, lanes.type(None))
         return builder.zext(builder.bitcast(are_ones, ir.IntType(BYTE_LANES)), ir.IntType(64))
 
@@ -64,7 +64,7 @@ def best_of(typing: Any, best: Any, to: Any, low: Any, high: Any, costs: Any, co
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         own = [_address(context, builder, best, arguments[0], at, LANES) for at in arguments[1:4]]
-        added = _address(context, builder, costs, *arguments[4:], LANES)
+        added = _address(context, builder, costs, arguments[4], arguments[5], LANES)
         without, rest, score = (builder.load(address, align=8) for address in (*own[1:], added))
         taken = builder.fadd(rest, score)
         is_better = builder.fcmp_ordered(">", taken, without)
