@@ -27,7 +27,9 @@ def _bits_at(typing: Any, array: Any, first: Any) -> Any:
     """A bit for each of the BYTE_LANES bytes from `first` that is not 0."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = builder.load(_address(context, builder, array, arguments[0], arguments[1], BYTE_LANES), align=1)
+        lanes = builder.load(
+            _address(context, builder, array, arguments[0], arguments[1], BYTE_LANES), align=1
+        )
         are_ones = builder.icmp_unsigned("!=", lanes, lanes.type(None))
         return builder.zext(builder.bitcast(are_ones, ir.IntType(BYTE_LANES)), ir.IntType(64))
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel
+from amortize_cli.base.jit import kernel, mixed
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, MAX_TIGHT, NOWHERE
 from amortize_cli.methods.simplex.search import USUAL_GAP, search
@@ -25,10 +25,10 @@ MAX_OFFERED = 1 << 22
 
 
 class _Arena(threading.local):
-    """Room for two inverses and the saved nodes. The system provides only the pages in use."""
+    """Room for two inverses, then the saved nodes. The system provides only the pages in use."""
 
     def __init__(self) -> None:
-        self.words = np.empty((3, (MAX_TIGHT + 16) ** 2))
+        self.words = np.empty((6, (MAX_TIGHT + 16) ** 2))
 
 
 _arena = _Arena()
@@ -90,5 +90,6 @@ def _relaxation(
         if number < variables:
             fixed, row = groups.fixed[number], groups.own_row[groups.group_of[number]]
             cell.low, cell.high, cell.side = fixed == 1, fixed != 0, fixed == FREE
+            cell.reduced = (mixed(number) & 0xFFFF) / 0x10000
             cell.partner = variables + row if row >= 0 else NOWHERE
     return matrix.start, matrix.neighbour, matrix.weight, units, words

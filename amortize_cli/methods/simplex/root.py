@@ -16,7 +16,8 @@ def start_at_argmax(lp: Lp, groups: Groups, objective: np.ndarray, cost: np.ndar
     """Set up cells that are as the plan has them. Return False if some group has no option.
 
     Each exactly-one group's costs are measured from its best, which changes no difference between
-    feasible assignments, and keeps what its options share out of the sums.
+    feasible assignments, and keeps what its options share out of the sums. The plan's reduced
+    costs are a random nudge for each variable, without which tied scores stall the simplex.
     """
     state, cells, matrix, none = lp.state[0], lp.cells, lp.matrix, len(objective)
     state.size, state.has_drifted, state.is_too_large = 0, False, False
@@ -34,13 +35,16 @@ def start_at_argmax(lp: Lp, groups: Groups, objective: np.ndarray, cost: np.ndar
                 cell, score = cells[variable], objective[variable]
                 if score == -np.inf:
                     cell.high, cell.side, score = 0.0, 0, best if is_equal else 0.0
-                cell.reduced = score - best if is_tight else score
-                cost[variable] = cell.reduced if is_equal else score
+                reduced, nudge = score - best if is_tight else score, state.tie * cell.reduced
+                cost[variable] = reduced if is_equal else score
+                cell.reduced = reduced - nudge if variable != key else reduced
         if key == none:
             continue
         cells[key].value, cells[key].side = 1.0, 0 if is_tight else -cells[key].side
         for k in entries(matrix, key):
-            cells[matrix.neighbour[k]].value += matrix.weight[k]
+            cell = cells[matrix.neighbour[k]]
+            cell.value += matrix.weight[k]
+            cell.weight += is_tight * matrix.weight[k] ** 2
         if is_tight:
             cells[row].partner, cells[row].reduced = key, 0.0 if is_equal else best
     count = 0

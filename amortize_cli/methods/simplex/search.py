@@ -25,6 +25,8 @@ from amortize_cli.proof.tolerance import grid_step
 
 # A proof gets a share of the tolerance, so that it can also serve smaller objectives.
 TOLERANCE_SHARE = 0.125
+# All the nudges that break ties add up to less than this share.
+NUDGE_SHARE = TOLERANCE_SHARE / 4
 # Below this, products underflow, which the bound does not allow for.
 SMALLEST_TOLERANCE = 1e-200
 # The first core has this many times the class's usual gap, and each next one this many times more.
@@ -82,7 +84,7 @@ def search(
         Domains(room_words.view(ROOM), np.empty(len(weight) + count + 2, np.int64)),
         np.empty(count + 1, MULTIPLIER),
         np.empty(variables + 1, BRANCH),
-        arena[2],
+        arena[2:].reshape(-1),
         core_words,
         room_words,
         pseudo_costs,
@@ -117,7 +119,10 @@ def _search_each(
         if is_tiny or (facts.has_penalty and may_overflow(objective)):
             continue
         copy(desk.fresh_words, 0, desk.root_words, 0, len(desk.root_words))
-        limits, state.tie = limits_of(work.limits, program), 1e-4 * facts.tolerance
+        limits, state.tie = (
+            limits_of(work.limits, program),
+            NUDGE_SHARE * facts.tolerance / (len(objective) + 100),
+        )
         is_possible = start_at_argmax(root, desk.groups, objective, scores.cost)
         if not is_possible or (len(limits) and not impose(root, desk.units, limits)):
             gaps[at] = -np.inf

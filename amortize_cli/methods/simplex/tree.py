@@ -15,6 +15,8 @@ from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, opt
 from amortize_cli.proof.dual_bound import bound_against, dual_bound
 
 WHOLE = 1e-7
+# Above this, a variable is set to 1 first. That settles more, and finds answers sooner.
+UP_FIRST = 0.2
 PRUNED, AGAIN, ABANDONED = -1, -2, -3
 BRANCH = np.dtype(
     [
@@ -59,7 +61,7 @@ def explore(
             pick, limit = _visit(lp, tree, incumbent, budget)
             nodes += 1
             if distance > WHOLE and pick != ABANDONED:
-                loss = (parent - max(limit, goal.enough)) / scale
+                loss = (parent - (limit if limit > -np.inf else goal.enough)) / scale
                 _note_loss(tree, variable, value, max(loss, 0.0) / max(distance, 0.05))
                 distance = 0.0
         if pick == ABANDONED:
@@ -76,7 +78,7 @@ def explore(
             _restore(lp, tree, branch)
         else:
             variable, parent, at = pick, limit, lp.cells[pick].value
-            value = signed(at > 0.5)
+            value = signed(at > UP_FIRST)
             distance, branch = abs(value - at), branches[waiting]
             branch.variable, branch.value, branch.distance = variable, 1 - value, 1 - distance
             branch.limit, branch.saved_at, branch.size = limit, used, state.size
@@ -105,7 +107,9 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     state, goal, terms = lp.state[0], incumbent.goal[0], tree.scores.terms
     if not propagate(lp, tree.domains):
         return PRUNED, -np.inf
-    outcome, length = optimise(lp, goal.enough - abs(state.tie) * 100, budget, tree.multipliers)
+    outcome, length = optimise(
+        lp, goal.enough - state.tie * (state.variables + 100), budget, tree.multipliers
+    )
     if outcome == GAVE_UP:
         return ABANDONED, np.inf
     count = state.variables
