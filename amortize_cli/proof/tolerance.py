@@ -63,11 +63,11 @@ def _measure_large_scores(objective: np.ndarray, facts: np.record) -> None:
     facts.tolerance = RELATIVE_TOLERANCE * facts.scale
     most = MAX_TOLERANCE * min(modest if modest else 1.0, 1.0)
     if facts.tolerance > most:
-        facts.tolerance = min(facts.tolerance, max(most, grid_step(objective, most) / 2))
+        facts.tolerance = min(facts.tolerance, max(most, _grid_step(objective, most) / 2))
 
 
 @subroutine
-def grid_step(objective: np.ndarray, too_fine: float) -> float:
+def _grid_step(objective: np.ndarray, too_fine: float) -> float:
     """The largest power of two that divides every finite score, or 0 if that is `too_fine`.
 
     Values on a grid differ by a whole step or not at all, so a smaller gap is no gap.

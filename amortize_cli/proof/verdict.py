@@ -23,7 +23,8 @@ from amortize_cli.proof.rounding import lead, sum_from_above
 # What becomes of a program that an offer leaves unproven.
 PASS_ON = 0
 LAST_WORD = 1  # it ends with its best answer and bound
-APPROXIMATE = 2  # a feasible offer with a bound ends it, and is never called optimal
+IF_FEASIBLE = 2  # so it does if the offer is feasible and has a bound
+APPROXIMATE = 3  # the same, and the offer is never called optimal
 
 
 def judge(
@@ -84,7 +85,7 @@ def _judge_each(
             is_answer = is_feasible(check, offer, limits_of(work.limits, program))
             gap = max(gap, 0.0) if is_answer or facts.is_sharpened else gap
             _keep_best(facts, objective, held, offer, gap, is_answer)
-            may_end |= is_answer and ending == APPROXIMATE and gap < np.inf
+            may_end |= is_answer and ending >= IF_FEASIBLE and gap < np.inf
 
         if facts.has_answer and facts.gap <= facts.tolerance and ending != APPROXIMATE:
             facts.status = OPTIMAL

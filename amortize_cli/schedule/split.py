@@ -12,7 +12,7 @@ from amortize_cli.problem.parts import Part, split
 from amortize_cli.problem.work import INFEASIBLE, Offers, Work
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import ROUNDOFF
-from amortize_cli.proof.verdict import LAST_WORD, PASS_ON
+from amortize_cli.proof.verdict import IF_FEASIBLE
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.scheduler import Allowance, Scheduler
 from amortize_cli.schedule.sources import source_names
@@ -50,9 +50,7 @@ class Split:
         affordable = int(constants.MAX_BUDGET * len(some) / (offers.effort + 1))
         known.keep("programs in parts", min(4 * count, affordable + 1), 0)
         counts["decomposed"] += 0 if self._depth else len(some)
-        # The parts know nothing of a program's own limits.
-        ending = PASS_ON if len(work.limits) else LAST_WORD
-        return Turn(some, programs[count:], offers, sources, ending)
+        return Turn(some, programs[count:], offers, sources, IF_FEASIBLE)
 
     def _answer_in_parts(
         self, known: KnownClass, parts: list[Part], work: Work, programs: np.ndarray

@@ -14,7 +14,6 @@ from amortize_cli.base.jit import inlined, subroutine, unsigned
 from amortize_cli.methods.simplex.lp import (
     NOWHERE,
     Lp,
-    copy,
     is_dormant,
     list_suspects,
     stride_for,
@@ -48,27 +47,46 @@ def choose_core(
 ) -> int:
     """List the core's variables in `origin`, and return their number."""
     state, cells = root.state[0], root.cells
+    for row in range(state.variables, state.cells):
+        shares[unsigned(row)].entries = 0
     for variable in range(state.variables):
         cell, term = cells[variable], terms[variable]
         is_ruled_out = term.gain < 0 and bound_against(limit, term.gain) <= enough
-        stays = cell.value == term.anchor and (cell.low == cell.high or is_ruled_out)
-        shares[variable].number = NOWHERE if stays and cell.place == NOWHERE else 0
-        if not stays and is_dormant(cells, variable):
-            group = cells[cell.partner]
-            may_empty = group.low < group.high and bound_against(limit, group.reduced) > enough
-            if group.partner != variable or may_empty:
-                wake(root, cell.partner)
+        is_settled = cell.low <= term.anchor <= cell.high and (
+            cell.low == cell.high or is_ruled_out
+        )
+        is_key = cell.partner != NOWHERE and cells[cell.partner].partner == variable
+        stays = is_settled and cell.value == term.anchor and cell.place == NOWHERE and not is_key
+        shares[variable].number = NOWHERE if stays else 0
+        if not stays and cell.partner != NOWHERE:
+            shares[cell.partner].entries += 1
     count = 0
     for variable in range(state.variables):
-        # A key that is still dormant has no rival left.
-        is_inside = shares[variable].number != NOWHERE and not is_dormant(cells, variable)
-        if is_inside or cells[variable].place != NOWHERE:
+        if shares[variable].number == NOWHERE:
+            continue
+        row = cells[variable].partner
+        is_alone = row != NOWHERE and shares[row].entries == 1 and terms[variable].anchor == 1
+        if is_alone and _must_take(cells[row], cells[variable], limit, enough):
+            shares[variable].number = NOWHERE
+        else:
+            if is_dormant(cells, variable):
+                wake(root, row)
             shares[variable].number, origin[count] = count, variable
             count += 1
-        else:
-            shares[variable].number = NOWHERE
     state.steps += 5 * state.variables
     return count
+
+
+@inlined
+def _must_take(group: np.record, last_option: np.record, limit: float, enough: float) -> bool:
+    """Whether the option is forced, and can leave the basis together with its group's row."""
+    are_paired = group.partner != NOWHERE or (
+        group.place != NOWHERE and last_option.place != NOWHERE
+    )
+    is_needed = group.low > 0 or (
+        group.reduced > 0 and bound_against(limit, group.reduced) <= enough
+    )
+    return are_paired and is_needed and group.high > 0
 
 
 @subroutine
@@ -82,7 +100,7 @@ def build_core(
     for number in range(whole.variables, whole.cells):
         cell, share = root.cells[number], shares[number]
         low, high = cell.low - share.outside, cell.high - share.outside
-        if share.least < low or share.most > high or cell.place != NOWHERE:
+        if share.least < low or share.most > high or (cell.place != NOWHERE and share.entries):
             core.cells[total] = cell
             row = core.cells[total]
             row.low, row.high, row.value = low, high, cell.value - share.outside
@@ -104,16 +122,38 @@ def build_core(
                 matrix.start[number + 1], at = to + 1, at + 1
         matrix.start[variable + 1] = at
     for number in range(total):
-        core.cells[number].partner = NOWHERE
-
-    state.cells, state.size, state.stride = total, whole.size, stride_for(whole.size)
-    for place in range(whole.size):
-        copy(root.inverse, place * whole.stride, core.inverse, place * state.stride, whole.size)
-        core.basics[place] = shares[root.basics[place]].number
-        core.tights[place], core.drift[place] = shares[root.tights[place]].number, root.drift[place]
-    state.has_drifted, state.is_too_large = whole.has_drifted, whole.is_too_large
-    state.tie, state.steps = whole.tie, whole.steps + 6 * (total + at) + whole.size**2 // 6
+        core.cells[number].partner = core.cells[number].place = NOWHERE
+    state.cells, state.tie, state.steps = total, whole.tie, whole.steps + 6 * (total + at)
+    _copy_basis(root, shares, core)
     list_suspects(core)
+
+
+@inlined
+def _copy_basis(root: Lp, shares: np.ndarray, core: Lp) -> None:
+    """A row that leaves had one basic variable, so the rest of the inverse stays as it is."""
+    whole, state, kept = root.state[0], core.state[0], root.across_places
+    tights = basics = 0
+    for place in range(whole.size):
+        share = shares[root.tights[place]]
+        if share.number != NOWHERE and share.entries:
+            kept[tights], core.tights[tights], core.drift[tights] = (
+                place,
+                share.number,
+                root.drift[place],
+            )
+            core.cells[share.number].place = tights
+            tights += 1
+    state.size, state.stride, state.has_drifted = tights, stride_for(tights), whole.has_drifted
+    for place in range(whole.size):
+        variable = shares[root.basics[place]].number
+        if variable != NOWHERE and basics < tights:
+            core.basics[basics], core.cells[variable].place = variable, basics
+            first, to = unsigned(place * whole.stride), unsigned(basics * state.stride)
+            for k in range(unsigned(tights)):
+                core.inverse[to + k] = root.inverse[first + kept[k]]
+        basics += variable != NOWHERE
+    state.is_stuck = basics != tights  # Only if rounding has made the basis singular.
+    state.steps += tights**2 // 3
 
 
 @inlined

@@ -50,7 +50,7 @@ STATE = np.dtype(
         ("value", "f8"),  # of the objective, less that of the anchor
         ("tie", "f8"),  # reduced costs within this count as equal
         ("has_drifted", "?"),  # whether `drift` has entries
-        ("is_too_large", "?"),
+        ("is_stuck", "?"),  # mostly for want of room in the inverse
     ],
     align=True,
 )
@@ -127,7 +127,7 @@ def grow(lp: Lp) -> bool:
     state, inverse = lp.state[0], lp.inverse
     size = state.size
     if size + 2 > len(lp.basics):
-        state.is_too_large = True
+        state.is_stuck = True
         return False
     if size == state.stride:
         _widen(inverse, size, stride_for(size + size // 2))

@@ -30,7 +30,7 @@ MAX_WEIGHT = 1e6
 def optimise(lp: Lp, cutoff: float, budget: float, ray: np.ndarray) -> tuple[int, int]:
     """Return the outcome, and for NO_SOLUTION the number of multipliers written to `ray`."""
     state, cells = lp.state[0], lp.cells
-    while state.steps < budget and not state.is_too_large:
+    while state.steps < budget and not state.is_stuck:
         if state.value <= cutoff:
             return CUT_OFF, 0
         if state.has_drifted:

@@ -20,7 +20,7 @@ def start_at_argmax(lp: Lp, groups: Groups, objective: np.ndarray, cost: np.ndar
     costs are a random nudge for each variable, without which tied scores stall the simplex.
     """
     state, cells, matrix, none = lp.state[0], lp.cells, lp.matrix, len(objective)
-    state.size, state.has_drifted, state.is_too_large = 0, False, False
+    state.size, state.has_drifted, state.is_stuck = 0, False, False
     state.steps += 200 + 4 * state.cells
     for group in range(len(groups.start) - 1):
         key, best = best_option(groups, objective, group)
@@ -70,7 +70,7 @@ def impose(lp: Lp, units: np.ndarray, limits: np.ndarray) -> bool:
             wake(lp, cell.partner)
         elif number >= variables and cell.partner != NOWHERE:
             wake(lp, number)
-        if not lp.state[0].is_too_large:
+        if not lp.state[0].is_stuck:
             tighten(lp, number, low, high)
     return True
 

@@ -19,9 +19,9 @@ from amortize_cli.problem.relaxation import Matrix
 from amortize_cli.problem.work import Work, limits_of
 from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, dual_bound
 from amortize_cli.proof.feasibility import new_check
+from amortize_cli.proof.grid import negligible_lead
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import sum_from_above
-from amortize_cli.proof.tolerance import grid_step
 
 # A proof gets a share of the tolerance, so that it can also serve smaller objectives.
 TOLERANCE_SHARE = 0.125
@@ -184,9 +184,7 @@ def _branch(
     goal, lowest, nodes = incumbent.goal[0], 0.0, 0
     for variable in range(len(scores.cost)):
         lowest -= 2 * abs(scores.cost[variable])
-    step = grid_step(incumbent.objective, 2 * goal.slack)
-    proven_gap = 0.0 if step else 2 * goal.slack
-    goal.slack = 0.999 * min(step, scale) if step else goal.slack
+    proven_gap, goal.slack = 2 * goal.slack, negligible_lead(incumbent.objective, goal.slack)
 
     width = scale * (FIRST_GAP * usual.gap if usual.programs else PRIOR_GAP)
     width, bound, growth, last_effort = max(width, goal.slack), limit, GAP_GROWTH, 0
@@ -195,9 +193,11 @@ def _branch(
         guess = limit - width if limit - width > lowest else -np.inf
         goal.enough = max(guess, goal.record + goal.slack)
         count = choose_core(root, scores.terms, limit, goal.enough, shares, tree.origin)
-        if root.state[0].is_too_large:
+        if root.state[0].is_stuck:
             break
         build_core(root, scores.terms, shares, tree.origin[:count], core)
+        if core.state[0].is_stuck:
+            break
         for variable in range(count):
             tree.scores.cost[variable] = scores.cost[tree.origin[variable]]
             tree.scores.terms[variable].anchor = scores.terms[tree.origin[variable]].anchor
