@@ -30,7 +30,7 @@ MASK_FLOOR = -1e3
 
 
 def likely_cost(problem: Problem) -> Cost | None:
-    if min(problem.variables, len(problem.constraints.rows.lower)) <= MAX_TIGHT:
+    if problem.variables <= MAX_TIGHT or len(problem.constraints.rows.lower) <= MAX_TIGHT:
         return None
     return Cost(setup=2e6 + 200 * problem.size, each=2e6 + 10e3 * problem.size)
 

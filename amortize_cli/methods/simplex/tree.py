@@ -53,7 +53,7 @@ def explore(
     """Find all that beats the goal. Return whether that was finished, and the number of LPs."""
     state, goal, branches = lp.state[0], incumbent.goal[0], tree.branches
     open_domains(lp, tree.domains)
-    waiting, used, nodes = 0, 0, 0
+    waiting, used, nodes, skipped = 0, 0, 0, -np.inf
     variable, value, distance, parent = NOWHERE, 0, 0.0, np.inf
     while True:
         pick, limit = AGAIN, -np.inf
@@ -70,7 +70,7 @@ def explore(
             while waiting and branches[waiting - 1].limit <= goal.enough:
                 waiting -= 1
             if not waiting:
-                return True, nodes
+                return skipped <= goal.enough, nodes
             waiting -= 1
             branch = branches[waiting]
             variable, value, distance = branch.variable, branch.value, branch.distance
@@ -83,10 +83,12 @@ def explore(
             branch.variable, branch.value, branch.distance = variable, 1 - value, 1 - distance
             branch.limit, branch.saved_at, branch.size = limit, used, state.size
             branch.has_suspects = state.suspects
-            used = _save(lp, tree, used)
-            if used == NOWHERE:
-                return False, nodes
-            waiting += 1
+            end = _save(lp, tree, used)
+            if end != NOWHERE:
+                waiting, used = waiting + 1, end
+            else:
+                # Among ties, an answer further down may yet make that branch needless.
+                skipped = max(skipped, limit)
         state.value = parent
         fix(lp, tree.domains, variable, value == 1)
 
