@@ -9,6 +9,8 @@ from click.testing import CliRunner
 
 from amortize_cli.cli import main
 
+pytest.register_assert_rewrite("tests.truth", "tests.workbench")
+
 
 @pytest.fixture
 def shared():
@@ -30,6 +32,12 @@ def amortize(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def lp_for_all(monkeypatch):
+    """Let the method `lp` apply to classes of any size."""
+    monkeypatch.setattr("amortize_cli.methods.sparse_lp.MAX_TIGHT", 0)
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from amortize_cli import write_corpus
+
 ROOT = Path(__file__).parent.parent
 SRL_SAMPLE = ROOT / "data_samples" / "synthetic-srl.parquet"
 PICK_ONE = {
@@ -53,6 +55,36 @@ def market_split(seed=0):
     }
 
 
+def _hard_knapsack(rng, items):
+    """All weights but one are tens, and the capacity ends in 9, so no LP bound is nearly met."""
+    weights = np.append(10 * rng.integers(2, 10, items - 1), 1)
+    return LinearConstraint([weights], ub=weights.sum() // 20 * 10 + 9)
+
+
+def hard_corpus(path, count, kind="knapsack"):
+    """Programs that branching takes very long over, though their diagrams are tiny.
+
+    So `auto` compiles and stores them however it is tuned. The class of a `knapsack` is always
+    the same, that of an `unrepeated` one never is, and `parts` come from a small pool.
+    """
+    rng = np.random.default_rng(0)
+    items = 100 if kind == "parts" else 30  # so that no whole is worth compiling
+    pool = [_hard_knapsack(rng, items) for _ in range(count if kind == "unrepeated" else 6)]
+    constraints = pool if kind == "unrepeated" else pool[:1] * count
+    if kind == "parts":
+        constraints = [
+            side_by_side([pool[at] for at in rng.integers(6, size=8)]) for _ in range(count)
+        ]
+    weights = [np.asarray(rows.A.sum(axis=0)).ravel() for rows in constraints]
+    write_corpus(path, [w + rng.random(len(w)) / 10 for w in weights], constraints, force=True)
+    return path
+
+
+def side_by_side(parts):
+    lower, upper = (np.concatenate([getattr(p, side) for p in parts]) for side in ("lb", "ub"))
+    return LinearConstraint(sparse.block_diag([sparse.csr_array(p.A) for p in parts]), lower, upper)
+
+
 def solutions(folder="out"):
     return pq.read_table(Path(folder) / "solutions.parquet").to_pydict()
 
@@ -64,13 +96,22 @@ def report(folder="out"):
     return json.loads((Path(folder) / "report.json").read_text(), parse_constant=refuse)
 
 
+def obeys(x, constraints):
+    return bool((np.array(constraints.residual(x.astype(np.int64))) >= 0).all())
+
+
+def highs_answer(objective, constraints):
+    """Return the best 0-1 vector by HiGHS, or None if the program is infeasible."""
+    options, allowed = {"mip_rel_gap": 0, "presolve": False}, objective > -np.inf
+    costs, bounds = np.where(allowed, -objective, 0), Bounds(0, allowed)
+    x = milp(costs, constraints=constraints, integrality=1, bounds=bounds, options=options).x
+    return None if x is None else x.round()
+
+
 def highs_optimum(objective, constraints):
     """Return the maximum by HiGHS, or None if the program is infeasible."""
-    options = {"mip_rel_gap": 0, "presolve": False}
-    result = milp(
-        -objective, constraints=constraints, integrality=1, bounds=Bounds(0, 1), options=options
-    )
-    return None if result.x is None else float(objective @ result.x.round())
+    x = highs_answer(objective, constraints)
+    return None if x is None else float(objective[x == 1].sum())
 
 
 def highs_optima(path):

@@ -11,14 +11,17 @@ PRELUDE = """
 import multiprocessing, highspy, numpy as np
 from scipy.optimize import LinearConstraint
 from amortize_cli import Amortizer
+from amortize_cli.methods.simplex.lp import MAX_TIGHT
+from amortize_cli.methods.table import METHODS
+from tests.classes import large_closure
 from tests.corpora import market_split
+from tests.workbench import table
 
 def solve_by_our_lp():
-    # Too large for the diagram and the tree, with a whole LP optimum.
-    ones, identity = np.ones((1, 64)), np.eye(64)
-    rows = LinearConstraint(np.vstack([np.kron(identity, ones), np.kron(ones, identity)]), 1, 1)
-    answers = Amortizer().solve_many(np.random.default_rng(0).random((2, 64 * 64)), rows)
-    assert "lp" in answers.sources, answers.sources
+    rows, objectives = large_closure(np.random.default_rng(0), MAX_TIGHT + 500)
+    with table({"lp": METHODS["lp"]}):
+        sources = Amortizer().solve_many(objectives, rows).sources
+    assert "lp" in sources, sources
 
 def solve_by_own_highs():
     highs = highspy.Highs()

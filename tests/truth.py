@@ -33,6 +33,26 @@ def feasible_set(constraints):
     ]
 
 
+def integer_feasible_set(matrix, lower, upper):
+    """The same for integers too large for a float."""
+    rows = list(zip(np.asarray(matrix).tolist(), map(int, lower), map(int, upper), strict=True))
+    return [
+        y
+        for y in itertools.product((0, 1), repeat=np.shape(matrix)[1])
+        if all(low <= sum(itertools.compress(row, y)) <= high for row, low, high in rows)
+    ]
+
+
+def exact_values(objective, assignments):
+    """The value of each assignment that takes no variable at -inf."""
+    terms = [None if score == -np.inf else Fraction(score) for score in objective.tolist()]
+    return {
+        y: sum(picked)
+        for y in assignments
+        if None not in (picked := list(itertools.compress(terms, y)))
+    }
+
+
 def tolerance(objective):
     """For an objective that is maximised."""
     finite = objective[objective > -np.inf]
@@ -46,12 +66,7 @@ def check(solution, objective, feasible, sense="max", exact=True):
     """Assert that everything a solution says is true."""
     sign = 1 if sense == "max" else -1
     gains = sign * np.asarray(objective, float)
-    terms = [None if gain == -np.inf else Fraction(gain) for gain in gains.tolist()]
-    values = {
-        y: sum(picked)
-        for y in feasible
-        if None not in (picked := list(itertools.compress(terms, y)))
-    }
+    values = exact_values(gains, feasible)
     if not values:
         assert (solution.status, solution.active, solution.value) == ("infeasible", None, None)
         return
@@ -63,6 +78,17 @@ def check(solution, objective, feasible, sense="max", exact=True):
         assert solution.bound == solution.value
     else:
         assert sign * solution.bound >= optimum
+
+
+def check_gap(chosen, gap, objective, feasible):
+    """Assert that nothing feasible gains more than `gap` over `chosen`, which may be anything."""
+    assert not math.isnan(gap) and set(chosen.tolist()) <= {0, 1}
+    values = exact_values(objective, feasible)
+    if gap == -np.inf:
+        assert not values
+    elif values:
+        for value in exact_values(objective, [tuple(chosen.tolist())]).values():
+            assert max(values.values()) - value <= gap
 
 
 def random_constraints(rng, most_variables=8):
@@ -90,6 +116,26 @@ def random_constraints(rng, most_variables=8):
         ][rng.choice(4, p=[0.45, 0.3, 0.1, 0.15])]
         add(row / divisor, low / divisor, high / divisor)
     return LinearConstraint(np.array(rows, float).reshape(len(rows), n), lower, upper)
+
+
+def structured_constraints(rng):
+    """A tiny member of a family that a method may be specialised in, in random order."""
+    kind = rng.integers(5)
+    if kind == 0:  # choose some
+        matrix, lower, upper = np.ones((1, 7)), [rng.choice([0, 2])], [rng.integers(2, 6)]
+    elif kind == 1:  # a knapsack
+        matrix, lower, upper = rng.integers(1, 30, (1, 8)), [-np.inf], [rng.integers(20, 70)]
+    elif kind == 2:  # a matching
+        matrix = np.vstack([np.kron(np.eye(3), np.ones(3)), np.kron(np.ones(3), np.eye(3))])
+        lower, upper = np.full(6, rng.integers(2)), np.ones(6)
+    else:
+        arcs = rng.permutation(list(itertools.combinations(range(5), 2)))[:8]
+        incidence = np.eye(5)[arcs[:, 0]] - np.eye(5)[arcs[:, 1]]
+        if kind == 3:  # a path
+            matrix, lower, upper = incidence.T, [1, 0, 0, 0, -1], [1, 0, 0, 0, -1]
+        else:  # a closure
+            matrix, lower, upper = incidence, np.full(8, -np.inf), np.zeros(8)
+    return LinearConstraint(rng.permutation(matrix, axis=1), lower, upper)
 
 
 def outsized_objectives(rng, n, count):
@@ -150,3 +196,18 @@ def random_objectives(rng, n, count):
             )
         stream.append(objective)
     return np.array(stream)
+
+
+def tied_objectives(rng, n, count):
+    """Nothing but ties: all 0, all equal, and small multiples of one number."""
+    stream = rng.integers(-1, 3, (count, n)) * rng.choice([1, 1, 0.1, 1 / 3, 2**40], (count, 1))
+    stream[0], stream[1], stream[2], stream[3] = 0, 1, -1, 0.1
+    return stream
+
+
+STREAMS = {
+    "ordinary": random_objectives,
+    "outsized": outsized_objectives,
+    "masked": masked_objectives,
+    "tied": tied_objectives,
+}

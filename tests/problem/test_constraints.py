@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint
 
 from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
+from amortize_cli.proof.feasibility import holds
 from tests import truth
 
 INF = np.inf
@@ -21,7 +22,7 @@ def canonical(matrix, lower, upper, dtype=float):
 
 def feasible(constraints):
     every = itertools.product((0, 1), repeat=constraints.variables)
-    return [y for y in every if constraints.hold(np.array(y, np.uint8))]
+    return [y for y in every if holds(constraints, np.array(y, np.uint8))]
 
 
 @settings(derandomize=True, deadline=None, max_examples=200, database=None)

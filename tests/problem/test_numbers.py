@@ -11,6 +11,7 @@ from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, InputError
 from amortize_cli.problem.numbers.wide_rows import MAX_ROW_MAGNITUDE, IntegerRow, fitted
+from amortize_cli.proof.feasibility import holds
 
 INF = np.inf
 SEEDS = range(5 * int(os.environ.get("AMORTIZE_TEST_SEEDS", 40)))
@@ -41,7 +42,7 @@ def assignments(n):
 
 def accepted(constraints):
     prepared = Amortizer().prepare(constraints)
-    return [y for y in assignments(prepared.variables) if prepared.hold(np.array(y, np.uint8))]
+    return [y for y in assignments(prepared.variables) if holds(prepared, np.array(y, np.uint8))]
 
 
 def meant(matrix, lower, upper):
@@ -125,8 +126,8 @@ def test_sums_and_shares_hold_with_equality(dtype, places):
             (weights / weights.sum(), 1),
         ]:
             rows, ones = Amortizer().prepare(LinearConstraint([row], total, total)), np.ones(n)
-            assert rows.hold(ones.astype(np.uint8)), seed
-            assert not rows.hold(np.append(ones[1:], 0).astype(np.uint8)), seed
+            assert holds(rows, ones.astype(np.uint8)), seed
+            assert not holds(rows, np.append(ones[1:], 0).astype(np.uint8)), seed
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -135,10 +136,10 @@ def test_probabilities_with_long_tails_are_accepted(dtype):
         shares = np.exp(np.random.default_rng(seed).normal(0, 12, 300)).astype(dtype)
         shares /= shares.sum()
         everything = Amortizer().prepare(LinearConstraint([shares], 1, 1))
-        assert everything.hold(np.ones(300, np.uint8))
-        assert not everything.hold((shares != shares[shares > 1e-5].min()).view(np.uint8))
+        assert holds(everything, np.ones(300, np.uint8))
+        assert not holds(everything, (shares != shares[shares > 1e-5].min()).view(np.uint8))
         nothing = Amortizer().prepare(LinearConstraint([shares], ub=0))
-        assert not nothing.hold((shares == shares[shares > 0].min()).view(np.uint8))
+        assert not holds(nothing, (shares == shares[shares > 0].min()).view(np.uint8))
 
 
 def test_duplicates_that_scipy_adds_up_mean_their_sum():
@@ -213,7 +214,7 @@ def test_wide_rows_of_computed_numbers_around_0_are_accepted():
     for row in (first - second, np.append(rng.normal(size=498), [1e9, -1e9])):
         rows = Amortizer().prepare(LinearConstraint([row], ub=0))
         for y in rng.integers(0, 2, (50, 500), np.uint8):
-            assert rows.hold(y) == (row @ y <= 0)
+            assert holds(rows, y) == (row @ y <= 0)
 
 
 def test_short_decimals_of_any_magnitudes_are_exact_or_refused():
@@ -252,12 +253,12 @@ def test_shrinking_a_row_of_huge_integers_keeps_its_assignments():
         rows = fitted(row)
         assert all(sum(map(abs, one.weights)) <= MAX_ROW_MAGNITUDE for one in rows)
         for y in assignments(6):
-            assert all(holds(one, y) for one in rows) == holds(row, y), seed
+            assert all(admits(one, y) for one in rows) == admits(row, y), seed
         shrunk += rows[0].columns != columns
     assert shrunk > len(SEEDS) / 3
 
 
-def holds(row, y):
+def admits(row, y):
     activity = sum(weight * y[at] for at, weight in zip(row.columns, row.weights, strict=True))
     return (row.lower is None or row.lower <= activity) and (
         row.upper is None or activity <= row.upper

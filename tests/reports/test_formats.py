@@ -16,7 +16,7 @@ def awkward(stored_run):
 
 @pytest.mark.parametrize("width", [80, 100, 120, 160])
 def test_the_table_fits_the_terminal_and_loses_nothing(amortize, stored_run, monkeypatch, width):
-    sources = {"relaxation": 900, "compiled": 500, "search": 300, "top-k": 200, "solver": 100}
+    sources = {"relaxation": 900, "compiled": 500, "simplex": 300, "top-k": 200, "solver": 100}
     settings = {"eps": None, "top_k": 10, "support": 50, "classes": "key"}
     stored_run("runs/a", scheme="top-k", settings=settings, sources=sources)
     stored_run("runs/b")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from amortize_cli.runs import baseline_sample
 from tests.corpora import (
     PICK_ONE,
     ROOT,
@@ -37,12 +38,24 @@ def test_exact_schemes_match_highs(amortize, srl, scheme):
     assert 0 < facts["inference_seconds"] < facts["total_seconds"]
 
 
-def test_the_baseline_sample_is_an_estimate_and_no_solver_call(amortize, srl):
-    result = amortize("run", srl[0])
+def test_the_baseline_sample_is_an_estimate_and_no_solver_call(amortize, srl, monkeypatch):
+    monkeypatch.setattr(baseline_sample, "BUDGET_SECONDS", 3600)  # however slow the machine is
+    result = amortize("run", srl[0], "--baseline-sample=20")
     facts = report(*Path("runs").iterdir())
-    assert facts["clock_speedup_estimated"] == (facts["clock_speedup"] is not None)
-    assert facts["baseline_sample_rows"] > 0 and facts["solver_calls"] == 0
+    assert facts["clock_speedup_estimated"] is True and facts["clock_speedup"] > 0
+    assert (facts["baseline_sample_rows"], facts["solver_calls"]) == (20, 0)
     assert "150 optimal" in result.stdout and not result.stderr
+
+
+def test_a_baseline_sample_is_taken_by_default_and_gives_no_figure_without_time(
+    amortize, srl, monkeypatch
+):
+    for seconds in (3600, 0):
+        monkeypatch.setattr(baseline_sample, "BUDGET_SECONDS", seconds)
+        amortize("run", srl[0], "--no-cache", "--out=out", "--force")
+        facts = report()
+        figures = "clock_speedup", "clock_speedup_estimated", "baseline_sample_rows"
+        assert [bool(facts[name]) for name in figures] == [seconds > 0] * 3
 
 
 def test_every_column_of_the_format(amortize):
