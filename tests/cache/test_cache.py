@@ -1,18 +1,17 @@
 """The cache on disk: what it holds, and that it cannot lie."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer, synthetic
+from amortize_cli import Amortizer
 from amortize_cli.base.files import draft_in
 from amortize_cli.cache import evidence, maintenance
 from amortize_cli.reuse.pruning import pruned
 from tests.cache.commands import CACHE, contents
-from tests.corpora import pick_one, solutions, write
+from tests.corpora import hard_corpus, pick_one, solutions, write
 
 OWN = "--reuse-own-answers"
 
@@ -41,7 +40,7 @@ def test_what_theorem_3_proves_is_kept_for_theorem_1(cli):
 
 
 def test_compiled_classes_persist(cli):
-    synthetic.knapsack_corpus(Path("k.parquet"), 200)
+    hard_corpus("k.parquet", 200)
     assert cli.run(corpus="k.parquet")["compilations"] == cli.info()["compiled_classes"] > 0
     again = cli.run(corpus="k.parquet")
     assert (again["compilations"], again["sources"]) == (0, {"compiled": 200})

@@ -7,10 +7,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint
 
+from amortize_cli import write_corpus
+from amortize_cli.cache.store import Store
 from tests.cache.commands import CACHE
-from tests.corpora import solutions, write
+from tests.corpora import highs_optimum, solutions, write
 
 STORED = Path(__file__).parent / "format-1"
 CORPUS = STORED / "synthetic-corpus.jsonl"
@@ -63,6 +67,26 @@ def test_it_still_serves_other_corpora(cli, restore, folder):
     write("c.jsonl", [row | {"objective": [3 * c for c in row["objective"]]} for row in rows])
     counts, _ = cli.outcome("--scheme=thm1", "--normalize", corpus="c.jsonl")
     assert counts["sources"] == {"thm1": len(rows)}
+
+
+def test_its_diagram_answers_new_programs_and_is_compacted_into_a_plan(amortize, cli):
+    shutil.copytree(STORED / "cache", CACHE)
+    rng, rows = np.random.default_rng(0), list(map(json.loads, CORPUS.read_text().splitlines()))
+    objectives = rng.uniform(1, 10, (40, len(rows[0]["objective"])))
+    knapsack = LinearConstraint(rows[0]["a_dense"], ub=rows[0]["upper"])
+    write_corpus("new.parquet", objectives, knapsack)
+    optima = [highs_optimum(objective, knapsack) for objective in objectives]
+    (fingerprint,) = Store(CACHE).fingerprints("diagram")
+    (diagram,) = Store(CACHE).read("diagram", fingerprint)
+    for _ in ("as written", "compacted"):
+        facts = cli.run("--read-only-cache", corpus="new.parquet")
+        assert (facts["compilations"], facts["sources"]) == (0, {"compiled": 40})
+        assert solutions()["value"] == pytest.approx(optima)
+        amortize("cache", "compact")
+    (plan,) = Store(CACHE).read("plan", fingerprint)
+    assert plan["method"].tobytes() == b"compiled/1"
+    assert plan["content"].tobytes() == diagram["nodes"].tobytes() != b""
+    assert not list(CACHE.glob("*-diagram-*"))
 
 
 def test_its_support_is_not_counted_again(amortize, cli, restore):

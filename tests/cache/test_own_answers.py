@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer, synthetic
+from amortize_cli import Amortizer
 from amortize_cli.cache import evidence, store
 from amortize_cli.cache.origins import Overlap, program_hashes
 from amortize_cli.runs import worker
 from tests.cache.commands import CACHE, contents
-from tests.corpora import PICK_ONE, SRL_SAMPLE, solutions, write
+from tests.corpora import PICK_ONE, SRL_SAMPLE, hard_corpus, solutions, write
 
 THM3 = "--scheme=thm3", "--eps=0.3"
 FREQUENT = "--scheme=most-frequent", "--support=3"
@@ -50,7 +50,7 @@ def test_the_same_command_gives_the_same_answers_and_counts(amortize, cli, schem
 
 @pytest.mark.parametrize("kind", ["knapsack", "parts", "unrepeated"])
 def test_auto_reuses_its_own_work_and_says_so_but_not_in_a_comparison(amortize, cli, kind):
-    synthetic.CORPORA[kind](Path("c.parquet"), 60, 0)
+    hard_corpus("c.parquet", 60, kind)
     first = cli.outcome()
     assert cli.run()["cache_had_seen_corpus"] is True
     assert "Solver calls: 0, from this corpus's own earlier answers" in cli.summary
@@ -60,7 +60,7 @@ def test_auto_reuses_its_own_work_and_says_so_but_not_in_a_comparison(amortize, 
 
 
 def test_auto_is_marked_for_a_copy_and_not_for_another_corpus(cli):
-    synthetic.knapsack_corpus(Path("c.parquet"), 200)
+    hard_corpus("c.parquet", 200)
     rows = pq.read_table("c.parquet").to_pylist()
     cli.run(corpus=write("early.parquet", rows[:100]))
     later = cli.run(corpus=write("late.parquet", rows[100:]))

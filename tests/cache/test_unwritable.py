@@ -12,7 +12,7 @@ from scipy.optimize import LinearConstraint
 from amortize_cli import AmortizeError, Amortizer
 from amortize_cli.cache import store
 from tests.cache.commands import CACHE, contents
-from tests.corpora import SRL_SAMPLE, write
+from tests.corpora import SRL_SAMPLE, hard_corpus, write
 
 PICK = LinearConstraint(np.ones((1, 3)), 1, 1)
 
@@ -39,7 +39,7 @@ def blocked(request, cli):
 
 @pytest.mark.parametrize("scheme", ["auto", "thm1"])
 def test_a_run_finishes_with_one_warning(cli, blocked, caplog, scheme):
-    words = SRL_SAMPLE, "--scheme", scheme
+    words = hard_corpus("k.parquet", 200) if scheme == "auto" else SRL_SAMPLE, "--scheme", scheme
     assert cli.outcome(*words, *blocked) == cli.outcome(*words, "--no-cache")
     assert caplog.text.count("cannot save to the cache") == 1
 

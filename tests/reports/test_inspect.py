@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.reports.inspect_census import Census
 from amortize_cli.reports.inspect_sample import Reservoir
+from tests.corpora import hard_corpus
 
 
 @pytest.fixture
@@ -56,9 +58,13 @@ def test_the_solutions_are_those_of_a_run(findings, corpus, sweep):
     assert found["top_solutions"][1]["instances"] == sum(n for _, n in expected.most_common(10))
 
 
-@pytest.mark.parametrize(("family", "verdict"), [("unrepeated", "no"), ("parts", "yes")])
-def test_the_verdict_on_programs_that_never_repeat(findings, family, verdict):
-    synthetic.CORPORA[family](Path("c.parquet"), 40)
+@pytest.mark.parametrize(
+    ("generate", "verdict"),
+    [(synthetic.unrepeated_corpus, "no"), (partial(hard_corpus, kind="parts"), "yes")],
+    ids=["unrepeated", "parts"],
+)
+def test_the_verdict_on_programs_that_never_repeat(findings, generate, verdict):
+    generate(Path("c.parquet"), 40)
     found = findings("c.parquet")
     assert (found["distinct_solutions"], found["verdict"]) == (40, verdict)
 
