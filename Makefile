@@ -34,7 +34,7 @@ test: $(VENV)/.dev
 
 # The compiled loops do not check their indices. This builds them so that they do.
 test-bounds: $(VENV)/.dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked $(BIN)/pytest -q tests/schedule tests/problem tests/formats/corpus/test_bad_input.py
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked $(BIN)/pytest -q tests/problem tests/proof tests/methods tests/reuse tests/schedule tests/formats/corpus/test_bad_input.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
