@@ -5,12 +5,18 @@ import runpy
 import shlex
 import shutil
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint
 
+from amortize_cli import Amortizer
+from amortize_cli.methods.table import METHODS
 from tests.command_reference import contexts, reference
-from tests.corpora import ROOT
+from tests.corpora import ROOT, highs_optimum
 from tests.infnet import synthetic
+from tests.workbench import class_of, hold_offers_against_optima, plan_of, table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -34,6 +40,30 @@ def test_examples_run(amortize, page):
         assert program == "amortize"
         amortize(*arguments)
     exec("\n".join(blocks(page, "python")), {})
+
+
+def test_the_example_of_a_method_answers_once_it_has_its_line_in_the_table():
+    page, module, before = ROOT / "docs/architecture.md", ModuleType("example"), [*METHODS.items()]
+    (source,), (lines,) = blocks(page, "python"), blocks(page, "diff")
+    exec(source, vars(module))
+    above, name = re.findall(r'"(.*)":', lines)
+    at = list(METHODS).index(above) + 1
+    rng, choose = np.random.default_rng(0), LinearConstraint(np.ones((1, 40)), ub=6)
+    objectives = rng.normal(size=(40, 40)) - 0.5
+    objectives[rng.random((40, 40)) < 0.1] = -np.inf
+    others = [LinearConstraint(np.ones((1, 40)), 6, 6), LinearConstraint([np.arange(40)], ub=60)]
+    with table(dict([*before[:at], (name, module), *before[at:]])):
+        for given in (choose, *others):
+            answers = Amortizer().solve_many(objectives, given)
+            assert (name in answers.sources) == (given is choose)
+            assert set(answers.statuses) == {"optimal"}
+            assert answers.values == pytest.approx([highs_optimum(c, given) for c in objectives])
+    assert [*METHODS.items()] == before
+
+    objectives = np.vstack([objectives, -np.abs(objectives[:5])])
+    optima = [highs_optimum(objective, choose) for objective in objectives]
+    plan = plan_of(module, class_of(choose))
+    assert hold_offers_against_optima(plan, choose, objectives, optima, budget=2000).all()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
