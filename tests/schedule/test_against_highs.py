@@ -67,7 +67,7 @@ def test_unlike_programs_share_the_work_on_their_parts(monkeypatch):
     ("scores", "fixed"),
     [
         ([-np.inf], LinearConstraint([[1]], 1, 1)),
-        ([1, 1], LinearConstraint([[1, 0], [-1, 1], [1, 1]], [1, 0, 0], 1)),
+        ([1, 1], LinearConstraint([[1, 1], [2, 1]], [1, 0], [1, 0])),
     ],
     ids=["forced and forbidden", "contradictory"],
 )
