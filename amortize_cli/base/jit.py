@@ -23,7 +23,7 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 signed = cast(Callable[[Any], int], np.int64)
 
 _PACKAGE = Path(__file__).parents[1]
-_OWN_IMPORT = re.compile(rb"^from amortize_cli\.([\w.]+) import", re.MULTILINE)
+_OWN_IMPORT = re.compile(r"^from amortize_cli\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
 _folders: set[Path] = set()
 
 # Numba imports more of NumPy when it first meets an array. That is start-up too.
@@ -36,10 +36,12 @@ def _version(source: Path) -> bytes:
 
     Numba notices a change only in a loop's own file, not in what the loop calls or reads.
     """
-    text = source.read_bytes()
-    names = (name.decode().replace(".", "/") for name in _OWN_IMPORT.findall(text))
-    imported = (_PACKAGE / f"{name}.py" for name in names)
-    return xxhash.xxh3_64_digest(text + b"".join(map(_version, filter(Path.exists, imported))))
+    text, imported = source.read_text("utf-8"), []
+    for module, names in _OWN_IMPORT.findall(text):
+        path = _PACKAGE / module.replace(".", "/")
+        inside = [path / name for name in re.findall(r"\w+", names)] if path.is_dir() else [path]
+        imported += filter(Path.exists, (one.with_suffix(".py") for one in inside))
+    return xxhash.xxh3_64_digest(text.encode() + b"".join(map(_version, imported)))
 
 
 @functools.cache

@@ -149,7 +149,8 @@ def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> tuple[All
     earned = 1 + account.answers + constants.TRIAL_SHARE * (account.passed + in_view)
     if (funds := worth * earned - account.effort) <= 0:
         return None, min(passing, int(-funds / (constants.TRIAL_SHARE * worth + 1)) + 1)
-    for_plan = min(constants.PLAN_CREDIT * funds, constants.MAX_PLAN_TO_ANSWER_RATIO * worth)
+    served = min(job.known.programs_seen + waiting - 1, constants.MAX_PLAN_TO_ANSWER_RATIO)
+    for_plan = min(constants.PLAN_CREDIT * funds, served * worth)
     fair_try = max(worth, job.dear)
     for_turn = min(max(funds, fair_try), constants.PATIENCE * fair_try)
     return Allowance(
