@@ -36,7 +36,7 @@ def _version(source: Path) -> bytes:
 
     Numba notices a change only in a loop's own file, not in what the loop calls or reads.
     """
-    text, imported = source.read_text("utf-8"), []
+    text, imported = source.read_text("utf-8"), list[Path]()
     for module, names in _OWN_IMPORT.findall(text):
         path = _PACKAGE / module.replace(".", "/")
         inside = [path / name for name in re.findall(r"\w+", names)] if path.is_dir() else [path]

@@ -1,4 +1,4 @@
-"""Two inner loops in vector instructions, which Numba would compile to scalar ones."""
+"""Inner loops in vector instructions, which Numba would compile to scalar ones."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from amortize_cli.base.jit import inlined, unsigned
 
@@ -20,6 +21,26 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any, lane
     data = context.make_array(kind)(context, builder, array).data
     vector = ir.VectorType(context.get_data_type(kind.dtype), lanes)
     return builder.bitcast(builder.gep(data, [first]), vector.as_pointer())
+
+
+@_intrinsic
+def _move(typing: Any, source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        old = context.make_array(source)(context, builder, arguments[0])
+        new = context.make_array(target)(context, builder, arguments[1])
+        is_shorter = builder.icmp_signed("<", old.nitems, new.nitems)
+        count = builder.select(is_shorter, old.nitems, new.nitems)
+        cgutils.raw_memmove(builder, new.data, old.data, count, old.itemsize)
+        return context.get_dummy_value()
+
+    is_alike = source.dtype == target.dtype and source.layout == target.layout == "C"
+    return (types.none(source, target), generate) if is_alike else None
+
+
+@inlined
+def copy(source: np.ndarray, first: int, target: np.ndarray, to: int, count: int) -> None:
+    """As in the C library, which is far quicker on short arrays than a loop."""
+    _move(source[first : first + count], target[to : to + count])
 
 
 @_intrinsic
@@ -47,13 +68,13 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
 @inlined
 def list_ones(vector: np.ndarray, ones: np.ndarray) -> int:
     """Write the positions of the ones among some bytes into `ones`, and count them."""
-    count, whole = 0, len(vector) - len(vector) % BYTE_LANES
-    for first in range(0, whole, BYTE_LANES):
-        bits = _bits_at(vector, first)
+    count, last = 0, len(vector) - BYTE_LANES
+    for first in range(0, len(vector) if last >= 0 else 0, BYTE_LANES):
+        bits = _bits_at(vector, min(first, last)) >> max(first - last, 0)
         while bits:
             ones[unsigned(count)] = first + _lowest_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
-    for position in range(unsigned(whole), unsigned(len(vector))):
+    for position in range(len(vector) if last < 0 else 0):
         if vector[position]:
             ones[unsigned(count)] = position
             count += 1

@@ -16,7 +16,7 @@ from amortize_cli.methods.simplex.method import Relaxation, relaxation_of
 from amortize_cli.problem.relaxation import Matrix
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, dual_bound
+from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, dual_bound
 
 OPTIONS: dict[str, bool | str | float] = {
     "output_flag": False,
@@ -108,8 +108,7 @@ def _gap(
     duals: np.ndarray,
 ) -> float:
     terms, multipliers = np.empty(len(cost), TERM), np.empty(len(duals), MULTIPLIER)
-    for variable in range(len(cost)):
-        terms[variable].anchor = chosen[variable]
+    scores = Scores(np.arange(len(cost)).astype(np.uint32), cost, chosen, terms)
     for row in range(len(duals)):
         multipliers[row].cell, multipliers[row].value = len(cost) + row, duals[row]
-    return dual_bound(Matrix(start, neighbour, weight), words.view(CELL), cost, terms, multipliers)
+    return dual_bound(Matrix(start, neighbour, weight), words.view(CELL), scores, multipliers)

@@ -10,6 +10,8 @@ never a false one. Near the anchor the terms are small, and so is their rounding
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine
@@ -17,20 +19,24 @@ from amortize_cli.problem.relaxation import Matrix, entries
 from amortize_cli.proof.rounding import ROUNDOFF
 
 # `gain` limits what a variable adds to the bound by leaving its anchor.
-TERM = np.dtype([("anchor", "f8"), ("gain", "f8"), ("noise", "f8")])
+TERM = np.dtype([("gain", "f8"), ("noise", "f8")])
 MULTIPLIER = np.dtype([("cell", "i8"), ("value", "f8")])
 
 
-@subroutine
-def dual_bound(
-    matrix: Matrix, cells: np.ndarray, cost: np.ndarray, terms: np.ndarray, multipliers: np.ndarray
-) -> float:
-    """Limit cost . (y - anchor) within the cells' `low` and `high`, and fill in the gains.
+class Scores(NamedTuple):
+    variables: np.ndarray  # those that count, among them all that the multipliers' rows have
+    cost: np.ndarray  # by variable; each may be off by one rounding
+    anchor: np.ndarray  # uint8
+    terms: np.ndarray
 
-    Each cost may be off by one rounding. With costs of 0, a negative limit proves infeasibility.
-    """
-    for variable in range(len(cost)):
-        terms[variable].gain, terms[variable].noise = cost[variable], abs(cost[variable])
+
+@subroutine
+def dual_bound(matrix: Matrix, cells: np.ndarray, scores: Scores, multipliers: np.ndarray) -> float:
+    """Limit cost . (y - anchor) within the cells' `low` and `high`, and fill in the gains."""
+    variables, cost, anchor, terms = scores
+    for at in range(len(variables)):
+        term = terms[variables[at]]
+        term.gain, term.noise = cost[variables[at]], abs(cost[variables[at]])
     limit = magnitude = 0.0
     for at in range(len(multipliers)):
         row, multiplier, activity = multipliers[at].cell, multipliers[at].value, 0.0
@@ -38,18 +44,29 @@ def dual_bound(
             term, product = terms[matrix.neighbour[k]], multiplier * matrix.weight[k]
             term.gain -= product
             term.noise += abs(product) + abs(term.gain)
-            activity += matrix.weight[k] * term.anchor
+            activity += matrix.weight[k] * anchor[matrix.neighbour[k]]
         part = multiplier * ((cells[row].high if multiplier > 0 else cells[row].low) - activity)
         limit, magnitude = limit + part, magnitude + abs(part)
-    for variable in range(len(cost)):
-        term, cell = terms[variable], cells[variable]
-        term.gain = term.gain * (1 - 2 * term.anchor) + 4 * ROUNDOFF * term.noise
-        part = max(
-            term.gain * abs(cell.low - term.anchor), term.gain * abs(cell.high - term.anchor)
-        )
+    for at in range(len(variables)):
+        term, cell, held = terms[variables[at]], cells[variables[at]], 1.0 * anchor[variables[at]]
+        term.gain = gain = term.gain * (1 - 2 * held) + 4 * ROUNDOFF * term.noise
+        part = max(gain * abs(cell.low - held), gain * abs(cell.high - held))
         limit, magnitude = limit + part, magnitude + abs(part)
-    limit += 2 * ROUNDOFF * (len(cost) + len(multipliers) + 4) * magnitude
+    limit += 2 * ROUNDOFF * (len(variables) + len(multipliers) + 4) * magnitude
     return limit if limit == limit else np.inf
+
+
+@inlined
+def is_refuted(
+    matrix: Matrix, cells: np.ndarray, scores: Scores, no_cost: np.ndarray, ray: np.ndarray
+) -> bool:
+    """With costs of 0, a negative limit proves that nothing is feasible."""
+    return (
+        dual_bound(
+            matrix, cells, Scores(scores.variables, no_cost, scores.anchor, scores.terms), ray
+        )
+        < 0
+    )
 
 
 @inlined

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine
+from amortize_cli.base.vectors import copy
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import (
     FEASIBLE,
@@ -127,8 +128,7 @@ def _keep_best(
             facts.gap = min(facts.gap, sum_from_above(gap, most))
             return
         gap = min(gap, sum_from_above(facts.gap, -least))
-    for variable in range(len(held)):
-        held[variable] = offer[variable]
+    copy(offer, 0, held, 0, len(held))
     facts.gap, facts.has_answer = gap, is_answer
 
 

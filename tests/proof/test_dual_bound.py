@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from amortize_cli.problem.relaxation import Matrix
-from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, bound_against, dual_bound
+from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, bound_against, dual_bound
 from tests import truth
 from tests.enumeration import SEEDS
 
@@ -16,18 +16,19 @@ N, HEIGHT = 6, 4
 
 
 @numba.njit
-def compiled_bound(matrix, cells, cost, terms, multipliers):
-    return dual_bound(matrix, cells, cost, terms, multipliers)
+def compiled_bound(matrix, cells, scores, multipliers):
+    return dual_bound(matrix, cells, scores, multipliers)
 
 
 def bound_and_gains(rows, low, high, cost, anchor, prices):
     cells, terms = np.zeros(N + HEIGHT, BOUNDS), np.zeros(N, TERM)
     multipliers = np.array(list(enumerate(prices, N)), MULTIPLIER)
-    cells["low"], cells["high"], terms["anchor"] = low, high, anchor
+    cells["low"], cells["high"] = low, high
+    scores = Scores(np.arange(N, dtype=np.uint32), cost, anchor.astype(np.uint8), terms)
     start = np.append(HEIGHT * np.arange(N), N * np.arange(HEIGHT, 2 * HEIGHT + 1))
     neighbour = np.append(np.tile(np.arange(N, N + HEIGHT), N), np.tile(np.arange(N), HEIGHT))
     matrix = Matrix(start, neighbour.astype(np.uint32), np.append(rows.T, rows).astype(float))
-    return compiled_bound(matrix, cells, cost, terms, multipliers), terms["gain"]
+    return compiled_bound(matrix, cells, scores, multipliers), terms["gain"]
 
 
 def exact_bound(rows, low, high, cost, anchor, prices):

@@ -6,11 +6,9 @@ rows that then always hold go. The LP's basis carries over.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine, unsigned
+from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
 from amortize_cli.methods.simplex.lp import (
     NOWHERE,
     Lp,
@@ -20,7 +18,7 @@ from amortize_cli.methods.simplex.lp import (
     wake,
 )
 from amortize_cli.problem.relaxation import entries
-from amortize_cli.proof.dual_bound import bound_against
+from amortize_cli.proof.dual_bound import Scores, bound_against
 
 # By cell of the whole program. The activities are those of a row.
 SHARE = np.dtype(
@@ -34,29 +32,20 @@ SHARE = np.dtype(
 )
 
 
-class Scores(NamedTuple):
-    """By variable, as `dual_bound` takes them."""
-
-    cost: np.ndarray
-    terms: np.ndarray
-
-
 @subroutine
 def choose_core(
-    root: Lp, terms: np.ndarray, limit: float, enough: float, shares: np.ndarray, origin: np.ndarray
+    root: Lp, scores: Scores, limit: float, enough: float, shares: np.ndarray, origin: np.ndarray
 ) -> int:
     """List the core's variables in `origin`, and return their number."""
     state, cells = root.state[0], root.cells
     for row in range(state.variables, state.cells):
         shares[unsigned(row)].entries = 0
     for variable in range(state.variables):
-        cell, term = cells[variable], terms[variable]
-        is_ruled_out = term.gain < 0 and bound_against(limit, term.gain) <= enough
-        is_settled = cell.low <= term.anchor <= cell.high and (
-            cell.low == cell.high or is_ruled_out
-        )
+        cell, gain, anchor = cells[variable], scores.terms[variable].gain, scores.anchor[variable]
+        is_ruled_out = gain < 0 and bound_against(limit, gain) <= enough
+        is_settled = cell.low <= anchor <= cell.high and (cell.low == cell.high or is_ruled_out)
         is_key = cell.partner != NOWHERE and cells[cell.partner].partner == variable
-        stays = is_settled and cell.value == term.anchor and cell.place == NOWHERE and not is_key
+        stays = is_settled and cell.value == anchor and cell.place == NOWHERE and not is_key
         shares[variable].number = NOWHERE if stays else 0
         if not stays and cell.partner != NOWHERE:
             shares[cell.partner].entries += 1
@@ -65,12 +54,12 @@ def choose_core(
         if shares[variable].number == NOWHERE:
             continue
         row = cells[variable].partner
-        is_alone = row != NOWHERE and shares[row].entries == 1 and terms[variable].anchor == 1
+        is_alone = row != NOWHERE and shares[row].entries == 1 and scores.anchor[variable] == 1
         if is_alone and _must_take(cells[row], cells[variable], limit, enough):
             shares[variable].number = NOWHERE
         else:
             if is_dormant(cells, variable):
-                wake(root, row)
+                wake(root, signed(row))
             shares[variable].number, origin[count] = count, variable
             count += 1
     state.steps += 5 * state.variables
@@ -90,12 +79,10 @@ def _must_take(group: np.record, last_option: np.record, limit: float, enough: f
 
 
 @subroutine
-def build_core(
-    root: Lp, terms: np.ndarray, shares: np.ndarray, origin: np.ndarray, core: Lp
-) -> None:
+def build_core(root: Lp, scores: Scores, shares: np.ndarray, origin: np.ndarray, core: Lp) -> None:
     """Fill `core` with the variables of `origin`, the rows that can bind, and the root's basis."""
     whole, state, count = root.state[0], core.state[0], len(origin)
-    _measure_rows(root, terms, shares, origin)
+    _measure_rows(root, scores, shares, origin)
     state.variables, total, entries_so_far = count, count, 0
     for number in range(whole.variables, whole.cells):
         cell, share = root.cells[number], shares[number]
@@ -122,7 +109,8 @@ def build_core(
                 matrix.start[number + 1], at = to + 1, at + 1
         matrix.start[variable + 1] = at
     for number in range(total):
-        core.cells[number].partner = core.cells[number].place = NOWHERE
+        cell = core.cells[number]
+        cell.partner, cell.place, cell.is_open = NOWHERE, NOWHERE, True
     state.cells, state.tie, state.steps = total, whole.tie, whole.steps + 6 * (total + at)
     _copy_basis(root, shares, core)
     list_suspects(core)
@@ -157,14 +145,14 @@ def _copy_basis(root: Lp, shares: np.ndarray, core: Lp) -> None:
 
 
 @inlined
-def _measure_rows(root: Lp, terms: np.ndarray, shares: np.ndarray, origin: np.ndarray) -> None:
+def _measure_rows(root: Lp, scores: Scores, shares: np.ndarray, origin: np.ndarray) -> None:
     state, matrix = root.state[0], root.matrix
     for number in range(state.variables, state.cells):
         share = shares[unsigned(number)]
         share.number, share.entries, share.outside, share.least, share.most = NOWHERE, 0, 0, 0, 0
     steps = 4 * state.cells
     for variable in range(state.variables):
-        if terms[variable].anchor and shares[variable].number == NOWHERE:
+        if scores.anchor[variable] and shares[variable].number == NOWHERE:
             for k in entries(matrix, variable):
                 shares[matrix.neighbour[k]].outside += matrix.weight[k]
     for variable in origin:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import subroutine
+from amortize_cli.base.vectors import copy
 from amortize_cli.proof.feasibility import Check, is_feasible
 from amortize_cli.proof.rounding import lead
 
@@ -42,8 +43,7 @@ def consider(incumbent: Incumbent) -> None:
     if least < 0:
         goal.doubt = max(goal.doubt, most)
         return
-    for variable in range(len(point)):
-        best[variable] = point[variable]
+    copy(point, 0, best, 0, len(point))
     goal.is_found = True
     goal.record = max(goal.record, lead(incumbent.objective, best, incumbent.anchor)[0])
     goal.enough = max(goal.enough, goal.record + goal.slack)

@@ -35,6 +35,7 @@ CELL = np.dtype(
         ("side", "i1"),  # 1 if it can enter by rising, -1 by falling, else 0
         ("is_suspect", "?"),
         ("is_touched", "?"),
+        ("is_open", "?"),  # of a row: whether the cells of its variables are set up
     ],
     align=True,
 )
@@ -95,12 +96,6 @@ def new_lp(matrix: Matrix, cells: np.ndarray, variables: int, inverse: np.ndarra
         np.empty(most, np.uint32),
         np.empty(most, np.uint32),
     )
-
-
-@inlined
-def copy(source: np.ndarray, first: int, target: np.ndarray, to: int, count: int) -> None:
-    for k in range(unsigned(count)):
-        target[unsigned(to) + k] = source[unsigned(first) + k]
 
 
 @inlined

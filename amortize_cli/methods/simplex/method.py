@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import threading
 from typing import Any, NamedTuple
 
@@ -28,7 +29,9 @@ class _Arena(threading.local):
     """Room for two inverses, then the saved nodes. The system provides only the pages in use."""
 
     def __init__(self) -> None:
-        self.words = np.empty((6, (MAX_TIGHT + 16) ** 2))
+        # NumPy would ask for huge pages, which take longer to clear than small programs to solve.
+        pages = mmap.mmap(-1, 6 * 8 * (MAX_TIGHT + 16) ** 2, mmap.MAP_PRIVATE)
+        self.words = np.frombuffer(pages).reshape(6, -1)
 
 
 _arena = _Arena()
@@ -90,6 +93,7 @@ def _relaxation(
         if number < variables:
             fixed, row = groups.fixed[number], groups.own_row[groups.group_of[number]]
             cell.low, cell.high, cell.side = fixed == 1, fixed != 0, fixed == FREE
+            cell.is_open = True
             cell.reduced = (mixed(number) & 0xFFFF) / 0x10000
             cell.partner = variables + row if row >= 0 else NOWHERE
     return matrix.start, matrix.neighbour, matrix.weight, units, words

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
+from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.lp import (
     NEGLIGIBLE,
     NOWHERE,
     VIOLATION,
     Lp,
-    copy,
     grow,
     is_dormant,
     move,
@@ -20,7 +20,7 @@ from amortize_cli.methods.simplex.lp import (
 from amortize_cli.methods.simplex.ratio_test import ratio_test
 from amortize_cli.problem.relaxation import entries
 
-SOLVED, CUT_OFF, NO_SOLUTION, GAVE_UP = range(4)
+SOLVED, CUT_OFF, NO_SOLUTION, GAVE_UP, CLOSED_ROW = range(5)
 # Below this share of non-zeros, a list of them beats a vectorised loop over all.
 SPARSE_SHARE = 6
 MAX_WEIGHT = 1e6
@@ -39,6 +39,8 @@ def optimise(lp: Lp, cutoff: float, budget: float, ray: np.ndarray) -> tuple[int
         if leaving == NOWHERE:
             return SOLVED, 0
         cell = cells[leaving]
+        if not cell.is_open:
+            return CLOSED_ROW, 0
         sign = 1.0 if cell.value < cell.low else -1.0
         excess = cell.low - cell.value if sign > 0 else cell.value - cell.high
         across = _find_across(lp, leaving)
@@ -52,7 +54,7 @@ def optimise(lp: Lp, cutoff: float, budget: float, ray: np.ndarray) -> tuple[int
         for at in range(flips + 1):
             number = lp.candidates[at].cell
             if number < state.variables and is_dormant(cells, number):
-                wake(lp, cells[number].partner)
+                wake(lp, signed(cells[number].partner))
             if at < flips:
                 flipped = cells[number]
                 move(lp, number, flipped.side * (flipped.high - flipped.low))
@@ -111,7 +113,7 @@ def _find_across(lp: Lp, leaving: int) -> int:
         for k in entries(matrix, leaving):
             cell = cells[matrix.neighbour[k]]
             if cell.partner != NOWHERE and cells[cell.partner].partner == matrix.neighbour[k]:
-                wake(lp, cell.partner)
+                wake(lp, signed(cell.partner))
             if cell.place != NOWHERE:
                 first, weight = unsigned(cell.place * state.stride), matrix.weight[k]
                 for place in range(unsigned(state.size)):

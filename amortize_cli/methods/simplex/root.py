@@ -1,73 +1,148 @@
-"""The LP of a whole program, started at the best option of every group."""
+"""The LP of a whole program, started at the best option of every group.
+
+Most groups are in no conflict. So a group is *opened*, which sets up the cells of its variables,
+only once one of its rows is violated. The others keep their best option, which nothing beats.
+"""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine, unsigned
-from amortize_cli.methods.simplex.core import Scores
+from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
+from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.lp import NOWHERE, Lp, is_dormant, suspect, tighten, wake
+from amortize_cli.methods.simplex.pivot import CLOSED_ROW, optimise
 from amortize_cli.problem.groups import Groups, best_option
 from amortize_cli.problem.relaxation import entries
+from amortize_cli.proof.dual_bound import Scores
+
+# By group: its best option, and that one's score.
+START = np.dtype([("key", "i8"), ("best", "f8"), ("is_open", "?")], align=True)
+
+
+class Root(NamedTuple):
+    lp: Lp
+    groups: Groups
+    fresh: np.ndarray  # the plan's cells
+    units: np.ndarray
+    starts: np.ndarray
+    opened: np.ndarray  # the number of open groups, the number of their variables, and the groups
+    scores: Scores  # of the open variables
 
 
 @subroutine
-def start_at_argmax(lp: Lp, groups: Groups, objective: np.ndarray, cost: np.ndarray) -> bool:
-    """Set up cells that are as the plan has them. Return False if some group has no option.
-
-    Each exactly-one group's costs are measured from its best, which changes no difference between
-    feasible assignments, and keeps what its options share out of the sums. The plan's reduced
-    costs are a random nudge for each variable, without which tied scores stall the simplex.
-    """
-    state, cells, matrix, none = lp.state[0], lp.cells, lp.matrix, len(objective)
+def start_at_argmax(root: Root, objective: np.ndarray) -> bool:
+    """Set up the rows. Return False if some group has no option."""
+    lp, groups, none = root.lp, root.groups, len(objective)
+    state, cells, matrix = lp.state[0], lp.cells, lp.matrix
     state.size, state.has_drifted, state.is_stuck = 0, False, False
-    state.steps += 200 + 4 * state.cells
-    for group in range(len(groups.start) - 1):
+    state.steps += 300 + state.cells + 2 * len(root.starts)
+    root.opened[0] = root.opened[1] = 0
+    copy(root.fresh, none, cells, none, state.cells - none)
+    for group in range(len(root.starts)):
+        start = root.starts[group]
         key, best = best_option(groups, objective, group)
         if best == -np.inf:
             return False
-        row = none + groups.own_row[group]
-        is_tight = key != none and row >= none
-        is_equal = is_tight and groups.options[groups.start[group]] != none
-        for option in range(unsigned(groups.start[group]), unsigned(groups.start[group + 1])):
-            variable = unsigned(groups.options[option])
-            if variable != none:
-                cell, score = cells[variable], objective[variable]
-                if score == -np.inf:
-                    cell.high, cell.side, score = 0.0, 0, best if is_equal else 0.0
-                reduced, nudge = score - best if is_tight else score, state.tie * cell.reduced
-                cost[variable] = reduced if is_equal else score
-                cell.reduced = reduced - nudge if variable != key else reduced
-        if key == none:
-            continue
-        cells[key].value, cells[key].side = 1.0, 0 if is_tight else -cells[key].side
-        for k in entries(matrix, key):
-            cell = cells[matrix.neighbour[k]]
-            cell.value += matrix.weight[k]
-            cell.weight += is_tight * matrix.weight[k] ** 2
-        if is_tight:
-            cells[row].partner, cells[row].reduced = key, 0.0 if is_equal else best
+        start.key, start.best, start.is_open = key, best, False
+        if key != none:
+            is_tight = groups.own_row[group] >= 0
+            for k in entries(matrix, key):
+                row = cells[matrix.neighbour[k]]
+                row.value += matrix.weight[k]
+                row.weight += is_tight * matrix.weight[k] ** 2
+            if is_tight:
+                cells[none + groups.own_row[group]].partner = key
     count = 0
-    for row in range(unsigned(none), unsigned(state.cells)):
-        count = suspect(lp.suspects, count, row, cells[row])
+    for number in range(unsigned(none), unsigned(state.cells)):
+        count = suspect(lp.suspects, count, number, cells[number])
     state.suspects = count
     return True
 
 
+@inlined
+def _open_group_of(root: Root, objective: np.ndarray, variable: int) -> None:
+    """Measure the costs of a group that must take an option from its best.
+
+    That changes no difference between feasible assignments, and keeps what the options share out
+    of the sums. The plan's reduced costs are random nudges, without which ties stall the simplex.
+    """
+    lp, groups, opened, none = root.lp, root.groups, root.opened, len(objective)
+    group = groups.group_of[unsigned(variable)]
+    start, row = root.starts[group], none + groups.own_row[group]
+    if not start.is_open:
+        start.is_open, opened[2 + opened[0]] = True, group
+        is_tight = start.key != none and row >= none
+        is_equal = is_tight and groups.options[groups.start[group]] != none
+        dual, shift = start.best if is_tight else 0.0, start.best if is_equal else 0.0
+        first, stop = (lp.matrix.start[row], lp.matrix.start[row + 1]) if row >= none else (0, 1)
+        count, tie = opened[1], lp.state[0].tie
+        for k in range(unsigned(first), unsigned(stop)):
+            member = lp.matrix.neighbour[k] if row >= none else np.uint32(variable)
+            lp.cells[member] = root.fresh[member]
+            cell, score = lp.cells[member], objective[member]
+            if score == -np.inf or not cell.high:
+                cell.high, cell.side, score = 0.0, 0, shift
+            cell.reduced = score - dual - tie * cell.reduced
+            root.scores.cost[member], root.scores.variables[unsigned(count)] = score - shift, member
+            count += 1
+        if start.key != none:
+            key = lp.cells[start.key]
+            key.value, key.reduced, key.side = 1.0, start.best - dual, 0 if is_tight else -key.side
+        if is_tight:
+            lp.cells[row].reduced = dual - shift
+        lp.state[0].steps += 10 + 5 * (stop - first)
+        opened[0], opened[1] = opened[0] + 1, count
+
+
 @subroutine
-def impose(lp: Lp, units: np.ndarray, limits: np.ndarray) -> bool:
+def _open_cell(root: Root, objective: np.ndarray, number: int) -> None:
+    if number < len(objective):
+        _open_group_of(root, objective, number)
+    elif not root.lp.cells[number].is_open:
+        root.lp.cells[number].is_open = True
+        for k in entries(root.lp.matrix, number):
+            _open_group_of(root, objective, root.lp.matrix.neighbour[k])
+
+
+@subroutine
+def open_all(root: Root, objective: np.ndarray) -> None:
+    for variable in range(len(objective)):
+        _open_group_of(root, objective, variable)
+
+
+@subroutine
+def solve_root(
+    root: Root, objective: np.ndarray, budget: float, ray: np.ndarray
+) -> tuple[int, int]:
+    """Return what `optimise` does."""
+    outcome, length = CLOSED_ROW, 0
+    while outcome == CLOSED_ROW:
+        for at in range(root.lp.state[0].suspects):
+            number = signed(root.lp.suspects[at])
+            if not root.lp.cells[number].is_open:
+                _open_cell(root, objective, number)
+        outcome, length = optimise(root.lp, -np.inf, budget, ray)
+    return outcome, length
+
+
+@subroutine
+def impose(root: Root, objective: np.ndarray, limits: np.ndarray) -> bool:
     """Apply a program's own limits. Return False if one of them cannot hold."""
-    cells, variables = lp.cells, lp.state[0].variables
+    lp, cells, variables = root.lp, root.lp.cells, len(objective)
     for at in range(0, len(limits), 3):
         number, cell = limits[at], cells[limits[at]]
-        unit = 1.0 if number < variables else units[number - variables]
+        _open_cell(root, objective, number)
+        unit = 1.0 if number < variables else root.units[number - variables]
         if not unit:
             continue
         low, high = max(cell.low, unit * limits[at + 1]), min(cell.high, unit * limits[at + 2])
         if low > high:
             return False
         if number < variables and is_dormant(cells, number):
-            wake(lp, cell.partner)
+            wake(lp, signed(cell.partner))
         elif number >= variables and cell.partner != NOWHERE:
             wake(lp, number)
         if not lp.state[0].is_stuck:
@@ -76,31 +151,41 @@ def impose(lp: Lp, units: np.ndarray, limits: np.ndarray) -> bool:
 
 
 @subroutine
-def anchor_nearby(lp: Lp, groups: Groups, scores: Scores, anchor: np.ndarray) -> None:
+def anchor_nearby(root: Root, anchor: np.ndarray) -> None:
     """Take for the anchor the option of each group that the LP's solution has most of."""
-    cells, none = lp.cells, len(anchor)
+    groups, cells, none = root.groups, root.lp.cells, len(anchor)
     for variable in range(none):
-        anchor[variable], scores.terms[variable].anchor = 0, 0.0
-    for group in range(len(groups.start) - 1):
-        pick, top = none, -np.inf
-        for option in range(unsigned(groups.start[group]), unsigned(groups.start[group + 1])):
-            variable = groups.options[option]
-            if variable == none:
-                top = 0.5
-            else:
-                cell = cells[unsigned(variable)]
-                if cell.high > 0 and (cell.value > top or top == -np.inf):
-                    pick, top = variable, cell.value
+        anchor[variable] = 0
+    for group in range(len(root.starts)):
+        pick, row = root.starts[group].key, groups.own_row[group]
+        if root.starts[group].is_open and (row < 0 or cells[none + row].partner == NOWHERE):
+            pick, top = none, -np.inf
+            for option in range(unsigned(groups.start[group]), unsigned(groups.start[group + 1])):
+                variable = groups.options[option]
+                if variable == none:
+                    top = 0.5
+                else:
+                    cell = cells[unsigned(variable)]
+                    if cell.high > 0 and (cell.value > top or top == -np.inf):
+                        pick, top = variable, cell.value
         if pick != none:
-            anchor[pick], scores.terms[pick].anchor = 1, 1.0
+            anchor[pick] = 1
 
 
 @inlined
-def list_all_duals(lp: Lp, multipliers: np.ndarray) -> int:
-    """List those of the tight rows and of the dormant ones."""
-    state, count = lp.state[0], 0
-    for row in range(state.variables, state.cells):
-        cell, multiplier = lp.cells[unsigned(row)], multipliers[unsigned(count)]
-        multiplier.cell, multiplier.value = row, cell.reduced
-        count += (cell.reduced != 0) & ((cell.place != NOWHERE) | (cell.partner != NOWHERE))
+def open_scores(root: Root) -> Scores:
+    scores = root.scores
+    return Scores(scores.variables[: root.opened[1]], scores.cost, scores.anchor, scores.terms)
+
+
+@inlined
+def list_dormant_duals(root: Root, multipliers: np.ndarray, count: int) -> int:
+    """Add those of the open groups to `count` multipliers, and return the new count."""
+    for at in range(root.opened[0]):
+        row = root.groups.own_row[root.opened[2 + at]]
+        if row >= 0:
+            row += root.lp.state[0].variables
+            cell, multiplier = root.lp.cells[row], multipliers[count]
+            multiplier.cell, multiplier.value = row, cell.reduced
+            count += (cell.reduced != 0) & (cell.partner != NOWHERE)
     return count

@@ -7,18 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine
-from amortize_cli.methods.simplex.core import SHARE, Scores, build_core, choose_core
+from amortize_cli.base.vectors import copy
+from amortize_cli.methods.simplex.core import SHARE, build_core, choose_core
 from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
 from amortize_cli.methods.simplex.incumbent import GOAL, Incumbent, consider
-from amortize_cli.methods.simplex.lp import CELL, Lp, copy, new_lp
-from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, optimise
-from amortize_cli.methods.simplex.root import anchor_nearby, impose, list_all_duals, start_at_argmax
-from amortize_cli.methods.simplex.tree import BRANCH, Tree, explore
-from amortize_cli.problem.groups import Groups, unpack_groups
+from amortize_cli.methods.simplex.lp import CELL, Lp, new_lp
+from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION
+from amortize_cli.methods.simplex.root import (
+    START,
+    Root,
+    anchor_nearby,
+    impose,
+    list_dormant_duals,
+    open_all,
+    open_scores,
+    solve_root,
+    start_at_argmax,
+)
+from amortize_cli.methods.simplex.tree import BRANCH, Tree, explore, list_duals
+from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.relaxation import Matrix
 from amortize_cli.problem.work import Work, limits_of
-from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, dual_bound
-from amortize_cli.proof.feasibility import new_check
+from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, dual_bound, is_refuted
+from amortize_cli.proof.feasibility import is_feasible, new_check
 from amortize_cli.proof.grid import negligible_lead
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import sum_from_above
@@ -39,12 +50,7 @@ USUAL_GAP = np.dtype([("gap", "f8"), ("programs", "f8")])
 class _Desk(NamedTuple):
     """All that the programs of one call share."""
 
-    groups: Groups
-    units: np.ndarray
-    fresh_words: np.ndarray  # the plan's cells, as plain numbers to copy
-    root_words: np.ndarray
-    root: Lp
-    scores: Scores
+    root: Root
     shares: np.ndarray
     core: Lp
     tree: Tree
@@ -62,7 +68,7 @@ def search(
     neighbour: np.ndarray,
     weight: np.ndarray,
     units: np.ndarray,
-    fresh_cells: np.ndarray,
+    fresh_words: np.ndarray,
     usual_gap: np.ndarray,
     pseudo_costs: np.ndarray,
     arena: np.ndarray,
@@ -71,14 +77,21 @@ def search(
     """Return the fields of `Offers`, for as many of the programs as the budget lets start."""
     work, groups = Work(*arrays), unpack_groups(packed_groups)
     variables, check = packed_rows[0], new_check(packed_rows, packed_columns)
-    words, count = np.empty_like(fresh_cells), len(start) - 1
-    root = new_lp(Matrix(start, neighbour, weight), words.view(CELL), variables, arena[0])
-    scores = Scores(np.zeros(variables), np.empty(variables, TERM))
-    core_words, room_words = np.empty_like(words), np.empty(ROOM_WORDS * (count - variables))
+    fresh, count = fresh_words.view(CELL), len(start) - 1
+    root = Root(
+        new_lp(Matrix(start, neighbour, weight), np.empty(count, CELL), variables, arena[0]),
+        groups,
+        fresh,
+        units,
+        np.empty(len(groups.start) - 1, START),
+        np.empty(len(groups.start) + 2, np.int64),
+        _new_scores(variables),
+    )
+    core_words, room_words = np.empty_like(fresh_words), np.empty(ROOM_WORDS * (count - variables))
     core_matrix = Matrix(np.empty_like(start), np.empty_like(neighbour), np.empty_like(weight))
     core = new_lp(core_matrix, core_words.view(CELL), variables, arena[1])
     tree = Tree(
-        Scores(np.empty(variables), np.empty(variables, TERM)),
+        _new_scores(variables),
         np.zeros(variables),
         np.empty(variables, np.uint32),
         Domains(room_words.view(ROOM), np.empty(len(weight) + count + 2, np.int64)),
@@ -89,14 +102,22 @@ def search(
         room_words,
         pseudo_costs,
     )
-    shares, goal = np.empty(count, SHARE), np.empty(1, GOAL)
-    anchor, point = np.empty(variables, np.uint8), np.empty(variables, np.uint8)
+    desk = _Desk(root, np.empty(count, SHARE), core, tree, usual_gap)
+    point, anchor = np.empty(variables, np.uint8), root.scores.anchor
+    blank = Incumbent(np.empty(1, GOAL), check, tree.no_cost, programs, anchor, point, point)
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.full(len(programs), np.inf)
+    tried, lp_calls = _search_each(desk, blank, work, programs, budget, chosen, gaps)
+    return chosen[:tried], gaps[:tried], float(root.lp.state[0].steps), lp_calls
 
-    incumbent = Incumbent(goal, check, scores.cost, programs, anchor, point, point)
-    desk = _Desk(groups, units, fresh_cells, words, root, scores, shares, core, tree, usual_gap)
-    tried, lp_calls = _search_each(desk, incumbent, work, programs, budget, chosen, gaps)
-    return chosen[:tried], gaps[:tried], float(root.state[0].steps), lp_calls
+
+@inlined
+def _new_scores(count: int) -> Scores:
+    return Scores(
+        np.empty(count, np.uint32),
+        np.empty(count),
+        np.empty(count, np.uint8),
+        np.empty(count, TERM),
+    )
 
 
 @subroutine
@@ -109,8 +130,8 @@ def _search_each(
     chosen: np.ndarray,
     gaps: np.ndarray,
 ) -> tuple[int, int]:
-    root, scores, multipliers = desk.root, desk.scores, desk.tree.multipliers
-    state, goal, tried, lp_calls = root.state[0], blank.goal[0], 0, 0
+    root, multipliers = desk.root, desk.tree.multipliers
+    lp, state, goal, tried, lp_calls = root.lp, root.lp.state[0], blank.goal[0], 0, 0
     while tried < len(programs) and state.steps < budget:
         program, at, deadline = programs[tried], tried, state.steps + budget
         facts, objective = work.facts[program], work.sharpened[program]
@@ -118,47 +139,49 @@ def _search_each(
         is_tiny = facts.scale > 0 and facts.tolerance < SMALLEST_TOLERANCE
         if is_tiny or (facts.has_penalty and may_overflow(objective)):
             continue
-        copy(desk.fresh_words, 0, desk.root_words, 0, len(desk.root_words))
-        limits, state.tie = (
-            limits_of(work.limits, program),
-            NUDGE_SHARE * facts.tolerance / (len(objective) + 100),
-        )
-        is_possible = start_at_argmax(root, desk.groups, objective, scores.cost)
-        if not is_possible or (len(limits) and not impose(root, desk.units, limits)):
+        state.tie = NUDGE_SHARE * facts.tolerance / (len(objective) + 100)
+        limits, is_possible = limits_of(work.limits, program), start_at_argmax(root, objective)
+        if not is_possible or (len(limits) and not impose(root, objective, limits)):
             gaps[at] = -np.inf
             continue
-        outcome, length = optimise(root, -np.inf, deadline, multipliers)
+        outcome, length = solve_root(root, objective, deadline, multipliers)
         lp_calls += 1
-        anchor_nearby(root, desk.groups, scores, blank.anchor)
-        if outcome == NO_SOLUTION:
-            ray = multipliers[:length]
-            if dual_bound(root.matrix, root.cells, desk.tree.no_cost, scores.terms, ray) < 0:
-                gaps[at] = -np.inf
-                continue
-        duals = multipliers[: list_all_duals(root, multipliers)]
-        limit = dual_bound(root.matrix, root.cells, scores.cost, scores.terms, duals)
-        state.steps += 6 * state.cells
+        anchor_nearby(root, blank.anchor)
+        if outcome == NO_SOLUTION and is_refuted(
+            lp.matrix, lp.cells, open_scores(root), desk.tree.no_cost, multipliers[:length]
+        ):
+            gaps[at] = -np.inf
+            continue
 
         incumbent = Incumbent(
             blank.goal, blank.check, objective, limits, blank.anchor, blank.point, chosen[at]
         )
         _begin(incumbent, facts, work.chosen[program])
+        limit = _root_bound(root, multipliers)
         if outcome == GAVE_UP or (goal.is_found and limit - goal.record <= facts.tolerance):
             gaps[at] = _gap_below(incumbent, limit)
         else:
+            open_all(root, objective)
+            limit = _root_bound(root, multipliers)
             gaps[at], nodes = _branch(desk, incumbent, limit, facts.scale or 1.0, deadline)
             lp_calls += nodes
     return tried, lp_calls
+
+
+@inlined
+def _root_bound(root: Root, multipliers: np.ndarray) -> float:
+    count = list_dormant_duals(root, multipliers, list_duals(root.lp, multipliers))
+    return dual_bound(root.lp.matrix, root.lp.cells, open_scores(root), multipliers[:count])
 
 
 @subroutine
 def _begin(incumbent: Incumbent, facts: np.record, held: np.ndarray) -> None:
     """Start from the better of the anchor and the answer that the program has brought along."""
     goal, count = incumbent.goal[0], len(held)
-    goal.record = goal.enough = -np.inf
-    goal.slack, goal.doubt, goal.is_found = TOLERANCE_SHARE * facts.tolerance, 0.0, False
-    copy(incumbent.anchor, 0, incumbent.point, 0, count)
-    consider(incumbent)
+    goal.slack, goal.doubt = TOLERANCE_SHARE * facts.tolerance, 0.0
+    goal.is_found = is_feasible(incumbent.check, incumbent.anchor, incumbent.limits)
+    goal.record = goal.enough = 0.0 if goal.is_found else -np.inf
+    copy(incumbent.anchor, 0, incumbent.best, 0, count)
     if facts.has_answer:
         copy(held, 0, incumbent.point, 0, count)
         consider(incumbent)
@@ -169,7 +192,6 @@ def _gap_below(incumbent: Incumbent, limit: float) -> float:
     """Return the gap that a bound leaves. Without an answer, the anchor is offered."""
     goal = incumbent.goal[0]
     if not goal.is_found:
-        copy(incumbent.anchor, 0, incumbent.best, 0, len(incumbent.best))
         return limit
     return max(sum_from_above(limit, -goal.record), goal.doubt)
 
@@ -179,7 +201,13 @@ def _branch(
     desk: _Desk, incumbent: Incumbent, limit: float, scale: float, deadline: float
 ) -> tuple[float, int]:
     """Return the gap of the incumbent, and the number of LPs."""
-    root, scores, shares, core, tree = desk.root, desk.scores, desk.shares, desk.core, desk.tree
+    root, scores, shares, core, tree = (
+        desk.root.lp,
+        desk.root.scores,
+        desk.shares,
+        desk.core,
+        desk.tree,
+    )
     usual = desk.usual_gap[0]
     goal, lowest, nodes = incumbent.goal[0], 0.0, 0
     for variable in range(len(scores.cost)):
@@ -192,15 +220,16 @@ def _branch(
         began = root.state[0].steps
         guess = limit - width if limit - width > lowest else -np.inf
         goal.enough = max(guess, goal.record + goal.slack)
-        count = choose_core(root, scores.terms, limit, goal.enough, shares, tree.origin)
+        count = choose_core(root, scores, limit, goal.enough, shares, tree.origin)
         if root.state[0].is_stuck:
             break
-        build_core(root, scores.terms, shares, tree.origin[:count], core)
+        build_core(root, scores, shares, tree.origin[:count], core)
         if core.state[0].is_stuck:
             break
         for variable in range(count):
             tree.scores.cost[variable] = scores.cost[tree.origin[variable]]
-            tree.scores.terms[variable].anchor = scores.terms[tree.origin[variable]].anchor
+            tree.scores.anchor[variable] = scores.anchor[tree.origin[variable]]
+            tree.scores.variables[variable] = variable
         core.state[0].value = limit
         is_finished, visited = explore(core, tree, incumbent, scale, deadline)
         root.state[0].steps, nodes = core.state[0].steps, nodes + visited

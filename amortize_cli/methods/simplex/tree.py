@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine
-from amortize_cli.methods.simplex.core import Scores
+from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.domains import ROOM_WORDS, Domains, fix, open_domains, propagate
 from amortize_cli.methods.simplex.incumbent import Incumbent, consider
-from amortize_cli.methods.simplex.lp import CELL_WORDS, NOWHERE, Lp, copy, list_suspects
+from amortize_cli.methods.simplex.lp import CELL_WORDS, NOWHERE, Lp, list_suspects
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, optimise
-from amortize_cli.proof.dual_bound import bound_against, dual_bound
+from amortize_cli.proof.dual_bound import Scores, bound_against, dual_bound, is_refuted
 
 WHOLE = 1e-7
 # Above this, a variable is set to 1 first. That settles more, and finds answers sooner.
@@ -34,7 +34,7 @@ PSEUDO_COST = np.dtype([("loss", "f8"), ("trials", "f8")])
 
 
 class Tree(NamedTuple):
-    scores: Scores
+    scores: Scores  # by variable of the core
     no_cost: np.ndarray
     origin: np.ndarray  # each variable's number in the whole program
     domains: Domains
@@ -118,12 +118,12 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     state.steps += (
         150 + 5 * count + state.size * lp.matrix.start[count] // (state.cells - count + 1)
     )
-    if outcome == NO_SOLUTION:
-        ray = tree.multipliers[:length]
-        if dual_bound(lp.matrix, lp.cells, tree.no_cost[:count], terms, ray) < 0:
-            return PRUNED, -np.inf
+    scores = Scores(tree.scores.variables[:count], tree.scores.cost, tree.scores.anchor, terms)
+    ray = tree.multipliers[:length]
+    if outcome == NO_SOLUTION and is_refuted(lp.matrix, lp.cells, scores, tree.no_cost, ray):
+        return PRUNED, -np.inf
     duals = tree.multipliers[: list_duals(lp, tree.multipliers)]
-    limit = state.value = dual_bound(lp.matrix, lp.cells, tree.scores.cost[:count], terms, duals)
+    limit = state.value = dual_bound(lp.matrix, lp.cells, scores, duals)
     if limit <= goal.enough:
         return PRUNED, limit
     pick = _most_telling(lp, tree) if outcome == SOLVED else NOWHERE
@@ -136,7 +136,7 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     for variable in range(count):
         cell, term = lp.cells[variable], terms[variable]
         if (cell.low < cell.high) & (bound_against(limit, term.gain) <= enough):
-            fix(lp, tree.domains, variable, (term.gain > 0) != (term.anchor > 0))
+            fix(lp, tree.domains, variable, (term.gain > 0) != (scores.anchor[variable] > 0))
     if not propagate(lp, tree.domains):
         return PRUNED, limit
     if outcome == SOLVED and (state.has_drifted or state.suspects):
