@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel
+from amortize_cli.base.jit import kernel, unsigned
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.groups import best_option, unpack_groups
 from amortize_cli.problem.structure import Problem
@@ -14,7 +14,7 @@ from amortize_cli.problem.work import Offers, Work
 
 
 def likely_cost(problem: Problem) -> Cost:
-    return Cost(setup=0, each=50 + 2 * problem.variables)
+    return Cost(setup=0, each=60 + 3 * problem.variables)
 
 
 def prepare(problem: Problem, budget: float) -> Prepared:
@@ -40,11 +40,11 @@ def _argmax(
     groups, none = unpack_groups(packed_groups), objectives.shape[1]
     chosen, gaps = np.zeros((len(programs), none), np.uint8), np.zeros(len(programs))
     for at in range(len(programs)):
-        objective = objectives[programs[at]]
+        objective, own, least = objectives[programs[at]], chosen[at], 0.0
         for group in range(len(groups.start) - 1):
             variable, score = best_option(groups, objective, group)
-            if score == -np.inf:
-                gaps[at] = -np.inf
-            elif variable != none:
-                chosen[at, variable] = 1
+            least = min(least, score)
+            if none:  # Which groups take nothing is too erratic to branch on.
+                own[unsigned(min(variable, none - 1))] |= variable != none
+        gaps[at] = -np.inf if least == -np.inf else 0.0
     return chosen, gaps

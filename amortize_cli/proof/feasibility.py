@@ -19,7 +19,6 @@ class Check(NamedTuple):
     upper: np.ndarray
     activity: np.ndarray  # all 0 between checks
     active: np.ndarray
-    broken_by_none: int  # the number of rows that an activity of 0 violates
 
 
 def holds(constraints: Constraints, chosen: np.ndarray) -> bool:
@@ -31,36 +30,27 @@ def new_check(packed_rows: np.ndarray, packed_columns: np.ndarray) -> Check:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
     activity, active = np.zeros(len(rows.lower), np.int64), np.empty(variables, np.uint32)
     columns = unpack_columns(variables, packed_columns)
-    broken = 0
-    for row in range(len(activity)):
-        broken += (rows.lower[row] > 0) | (rows.upper[row] < 0)
-    return Check(columns, rows.lower, rows.upper, activity, active, broken)
+    return Check(columns, rows.lower, rows.upper, activity, active)
 
 
 @subroutine
 def is_feasible(check: Check, chosen: np.ndarray, limits: np.ndarray) -> bool:
-    """Only the rows of the variables at 1 are looked at."""
-    columns, activity, broken = check.columns, check.activity, check.broken_by_none
-    active = check.active[: list_ones(chosen, check.active)]
-    for at in range(len(active)):
-        for k in range(
-            unsigned(columns.start[active[at]]), unsigned(columns.start[active[at] + 1])
-        ):
+    columns, activity, holds = check.columns, check.activity, True
+    for at in range(list_ones(chosen, check.active)):
+        variable = check.active[at]
+        for k in range(unsigned(columns.start[variable]), unsigned(columns.start[variable + 1])):
             activity[unsigned(columns.rows[k])] += columns.data[k]
     for at in range(0, len(limits), 3):
-        cell = limits[at]
-        value = activity[cell - len(chosen)] if cell >= len(chosen) else np.int64(chosen[cell])
-        broken += not limits[at + 1] <= value <= limits[at + 2]
-    for at in range(len(active)):
-        for k in range(
-            unsigned(columns.start[active[at]]), unsigned(columns.start[active[at] + 1])
-        ):
-            row = unsigned(columns.rows[k])
-            value, low, high = activity[row], check.lower[row], check.upper[row]
-            # Once cleared, a row that is met again adds nothing.
-            broken += signed((value < low) | (value > high)) - signed((low > 0) | (high < 0))
-            activity[row] = 0
-    return broken == 0
+        row = limits[at] - len(chosen)
+        value = activity[row] if row >= 0 else signed(chosen[limits[at]])
+        holds &= limits[at + 1] <= value <= limits[at + 2]
+    # No activity or bound reaches 2^62, so a difference is negative only if the row is violated.
+    signs = 0
+    for row in range(len(activity)):
+        signs |= (activity[row] - check.lower[row]) | (check.upper[row] - activity[row])
+    for row in range(len(activity)):
+        activity[row] = 0
+    return holds and signs >= 0
 
 
 @kernel

@@ -27,12 +27,11 @@ def auto(context: Context) -> Scheduler:
         Scheduler(context),
         Learner(context, counts_support=False).learn_unless_implied,
     )
-    first, *brief = (MethodStage(context, *entry) for entry in METHODS.items())
-    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief]
+    brief = [MethodStage(context, *entry) for entry in METHODS.items()]
+    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief[1:]]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
     solve = Solve(context, SolverCalls(context), learn)
     scheduler.slots += [
-        Slot(first),
         *(Slot(stage, BRIEF, brief[at + 1 :]) for at, stage in enumerate(brief)),
         Slot(Split(scheduler)),
         Slot(Reuse(context, scans), DEAR),

@@ -27,7 +27,7 @@ STATES_IN_CACHE, CACHE_MISS_EFFORT = 1 << 15, 100
 
 def compile_class(rows: Rows, groups: Groups, budget: float) -> tuple[np.ndarray | None, float]:
     """Return the diagram's nodes, or None if they need more than `budget`, and the effort spent."""
-    orders, spent = candidate_orders(rows, groups, budget), 0.0
+    orders, spent = candidate_orders(rows, groups, budget)
     for order in orders:
         layers = plan_layers(rows, groups, order)
         arcs, counts, effort = _expand(rows, groups, order, layers, budget / len(orders))

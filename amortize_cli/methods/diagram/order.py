@@ -8,20 +8,23 @@ from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import Rows
 from amortize_cli.problem.groups import Groups
 
+GREEDY_SHARE = 0.25  # of the budget
 
-def candidate_orders(rows: Rows, groups: Groups, budget: float) -> list[np.ndarray]:
-    """Return orders worth trying, the most promising first."""
+
+def candidate_orders(rows: Rows, groups: Groups, budget: float) -> tuple[list[np.ndarray], float]:
+    """Return orders worth trying, the most promising first, and the effort of finding them."""
     natural = np.arange(len(groups.start) - 1)
     # Each choice of the greedy order looks at every group, and rescores those that share a row.
     lengths = np.diff(rows.indptr)[groups.side_rows].astype(np.float64)
-    if len(natural) <= 4 or len(natural) ** 2 + 4 * lengths @ lengths > budget:
-        return [natural]
+    effort = float(len(natural) ** 2 + 4 * lengths @ lengths)
+    if len(natural) <= 4 or effort > GREEDY_SHARE * budget:
+        return [natural], 0.0
     greedy, greedy_size = _walk(rows, groups, True)
     _, natural_size = _walk(rows, groups, False)
     if np.array_equal(greedy, natural):
-        return [natural]
+        return [natural], effort
     # The estimate is rough, and modellers tend to number related variables together.
-    return [greedy, natural] if greedy_size < natural_size else [natural, greedy]
+    return [greedy, natural] if greedy_size < natural_size else [natural, greedy], effort
 
 
 @kernel

@@ -12,7 +12,15 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
 from amortize_cli.base.vectors import copy
-from amortize_cli.methods.simplex.lp import NOWHERE, Lp, is_dormant, suspect, tighten, wake
+from amortize_cli.methods.simplex.lp import (
+    NOWHERE,
+    VIOLATION,
+    Lp,
+    is_dormant,
+    suspect,
+    tighten,
+    wake,
+)
 from amortize_cli.methods.simplex.pivot import CLOSED_ROW, optimise
 from amortize_cli.problem.groups import Groups, best_option
 from amortize_cli.problem.relaxation import entries
@@ -41,20 +49,27 @@ def start_at_argmax(root: Root, objective: np.ndarray) -> bool:
     state.steps += 300 + state.cells + 2 * len(root.starts)
     root.opened[0] = root.opened[1] = 0
     copy(root.fresh, none, cells, none, state.cells - none)
+    keys, taken = root.scores.variables, 0
     for group in range(len(root.starts)):
         start = root.starts[group]
         key, best = best_option(groups, objective, group)
         if best == -np.inf:
             return False
         start.key, start.best, start.is_open = key, best, False
-        if key != none:
-            is_tight = groups.own_row[group] >= 0
-            for k in entries(matrix, key):
-                row = cells[matrix.neighbour[k]]
-                row.value += matrix.weight[k]
-                row.weight += is_tight * matrix.weight[k] ** 2
-            if is_tight:
-                cells[none + groups.own_row[group]].partner = key
+        keys[unsigned(taken)] = key
+        taken += key != none
+    for at in range(taken):
+        own_row = groups.own_row[unsigned(groups.group_of[keys[at]])]
+        for k in entries(matrix, keys[at]):
+            row = cells[matrix.neighbour[k]]
+            row.value += matrix.weight[k]
+            row.weight += (own_row >= 0) * matrix.weight[k] ** 2
+        if own_row >= 0:
+            cells[none + own_row].partner = keys[at]
+    for variable in range(none):
+        root.scores.anchor[variable] = 0
+    for at in range(taken):
+        root.scores.anchor[keys[at]] = 1
     count = 0
     for number in range(unsigned(none), unsigned(state.cells)):
         count = suspect(lp.suspects, count, number, cells[number])
@@ -151,25 +166,39 @@ def impose(root: Root, objective: np.ndarray, limits: np.ndarray) -> bool:
 
 
 @subroutine
-def anchor_nearby(root: Root, anchor: np.ndarray) -> None:
-    """Take for the anchor the option of each group that the LP's solution has most of."""
-    groups, cells, none = root.groups, root.lp.cells, len(anchor)
-    for variable in range(none):
-        anchor[variable] = 0
-    for group in range(len(root.starts)):
-        pick, row = root.starts[group].key, groups.own_row[group]
-        if root.starts[group].is_open and (row < 0 or cells[none + row].partner == NOWHERE):
+def anchor_nearby(root: Root) -> None:
+    """Move the anchor to the option of each group that the LP's solution has most of."""
+    groups, cells, anchor = root.groups, root.lp.cells, root.scores.anchor
+    none = len(anchor)
+    for at in range(root.opened[0]):
+        group = unsigned(root.opened[2 + at])
+        row = groups.own_row[group]
+        if row < 0:
+            variable = groups.options[groups.start[group + unsigned(1)] - 1]
+            if variable != none:
+                cell = cells[variable]
+                anchor[variable] = (cell.low > 0) | ((cell.value > 0.5) & (cell.high > 0))
+        elif cells[none + row].partner == NOWHERE:
             pick, top = none, -np.inf
-            for option in range(unsigned(groups.start[group]), unsigned(groups.start[group + 1])):
-                variable = groups.options[option]
+            for option in range(groups.start[group], groups.start[group + unsigned(1)]):
+                variable = groups.options[unsigned(option)]
                 if variable == none:
                     top = 0.5
                 else:
-                    cell = cells[unsigned(variable)]
+                    cell, anchor[unsigned(variable)] = cells[unsigned(variable)], 0
                     if cell.high > 0 and (cell.value > top or top == -np.inf):
                         pick, top = variable, cell.value
-        if pick != none:
-            anchor[pick] = 1
+            if pick != none:
+                anchor[pick] = 1
+
+
+@inlined
+def is_whole(lp: Lp) -> bool:
+    whole = True
+    for place in range(lp.state[0].size):
+        value = lp.cells[lp.basics[place]].value
+        whole &= min(abs(value), abs(1 - value)) <= VIOLATION
+    return whole
 
 
 @inlined

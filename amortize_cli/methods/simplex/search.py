@@ -12,12 +12,13 @@ from amortize_cli.methods.simplex.core import SHARE, build_core, choose_core
 from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
 from amortize_cli.methods.simplex.incumbent import GOAL, Incumbent, consider
 from amortize_cli.methods.simplex.lp import CELL, Lp, new_lp
-from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION
+from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED
 from amortize_cli.methods.simplex.root import (
     START,
     Root,
     anchor_nearby,
     impose,
+    is_whole,
     list_dormant_duals,
     open_all,
     open_scores,
@@ -38,6 +39,8 @@ from amortize_cli.proof.rounding import sum_from_above
 TOLERANCE_SHARE = 0.125
 # All the nudges that break ties add up to less than this share.
 NUDGE_SHARE = TOLERANCE_SHARE / 4
+# In rows of such units, no violation hides in the LP's tolerance: the judge's check will do.
+PLAIN_UNIT = 1e-5
 # Below this, products underflow, which the bound does not allow for.
 SMALLEST_TOLERANCE = 1e-200
 # The first core has this many times the class's usual gap, and each next one this many times more.
@@ -113,7 +116,7 @@ def search(
 @inlined
 def _new_scores(count: int) -> Scores:
     return Scores(
-        np.empty(count, np.uint32),
+        np.empty(count + 1, np.uint32),
         np.empty(count),
         np.empty(count, np.uint8),
         np.empty(count, TERM),
@@ -132,6 +135,9 @@ def _search_each(
 ) -> tuple[int, int]:
     root, multipliers = desk.root, desk.tree.multipliers
     lp, state, goal, tried, lp_calls = root.lp, root.lp.state[0], blank.goal[0], 0, 0
+    is_plain = True
+    for row in range(len(root.units)):
+        is_plain &= root.units[row] >= PLAIN_UNIT
     while tried < len(programs) and state.steps < budget:
         program, at, deadline = programs[tried], tried, state.steps + budget
         facts, objective = work.facts[program], work.sharpened[program]
@@ -146,7 +152,7 @@ def _search_each(
             continue
         outcome, length = solve_root(root, objective, deadline, multipliers)
         lp_calls += 1
-        anchor_nearby(root, blank.anchor)
+        anchor_nearby(root)
         if outcome == NO_SOLUTION and is_refuted(
             lp.matrix, lp.cells, open_scores(root), desk.tree.no_cost, multipliers[:length]
         ):
@@ -156,8 +162,12 @@ def _search_each(
         incumbent = Incumbent(
             blank.goal, blank.check, objective, limits, blank.anchor, blank.point, chosen[at]
         )
-        _begin(incumbent, facts, work.chosen[program])
         limit = _root_bound(root, multipliers)
+        copy(blank.anchor, 0, chosen[at], 0, len(objective))
+        if is_plain and outcome == SOLVED and limit <= facts.tolerance and is_whole(lp):
+            gaps[at] = limit
+            continue
+        _begin(incumbent, facts, work.chosen[program])
         if outcome == GAVE_UP or (goal.is_found and limit - goal.record <= facts.tolerance):
             gaps[at] = _gap_below(incumbent, limit)
         else:
@@ -181,7 +191,6 @@ def _begin(incumbent: Incumbent, facts: np.record, held: np.ndarray) -> None:
     goal.slack, goal.doubt = TOLERANCE_SHARE * facts.tolerance, 0.0
     goal.is_found = is_feasible(incumbent.check, incumbent.anchor, incumbent.limits)
     goal.record = goal.enough = 0.0 if goal.is_found else -np.inf
-    copy(incumbent.anchor, 0, incumbent.best, 0, count)
     if facts.has_answer:
         copy(held, 0, incumbent.point, 0, count)
         consider(incumbent)
