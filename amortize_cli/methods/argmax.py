@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel, unsigned
+from amortize_cli.base.jit import kernel, subroutine, unsigned
 from amortize_cli.methods.protocol import Cost, Prepared
-from amortize_cli.problem.groups import best_option, unpack_groups
+from amortize_cli.problem.groups import Groups, best_option, unpack_groups
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 
@@ -39,6 +39,19 @@ def _argmax(
 ) -> tuple[np.ndarray, np.ndarray]:
     groups, none = unpack_groups(packed_groups), objectives.shape[1]
     chosen, gaps = np.zeros((len(programs), none), np.uint8), np.zeros(len(programs))
+    _choose(groups, objectives, programs, chosen, gaps)
+    return chosen, gaps
+
+
+@subroutine
+def _choose(
+    groups: Groups,
+    objectives: np.ndarray,
+    programs: np.ndarray,
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    none = objectives.shape[1]
     for at in range(len(programs)):
         objective, own, least = objectives[programs[at]], chosen[at], 0.0
         for group in range(len(groups.start) - 1):
@@ -47,4 +60,3 @@ def _argmax(
             if none:  # Which groups take nothing is too erratic to branch on.
                 own[unsigned(min(variable, none - 1))] |= variable != none
         gaps[at] = -np.inf if least == -np.inf else 0.0
-    return chosen, gaps

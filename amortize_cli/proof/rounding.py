@@ -9,6 +9,8 @@ import numpy as np
 from amortize_cli.base.jit import inlined, subroutine
 
 ROUNDOFF = 2.0**-53
+# The pieces of an exact sum share no bit, and floats have fewer than this many.
+MAX_PIECES = 2100
 
 
 def rounded_up(value: float) -> float:
@@ -45,8 +47,13 @@ def add_compensated(total: float, lost: float, term: float) -> tuple[float, floa
 
 
 @inlined
-def accurate_sum(constant: float, objective: np.ndarray, active: np.ndarray) -> float:
-    """Return the constant plus the active scores, right to the last bit or two."""
+def accurate_sum(
+    constant: float, objective: np.ndarray, active: np.ndarray, pieces: np.ndarray
+) -> float:
+    """Return the constant plus the active scores, right to the last bit or two.
+
+    `pieces` is room for MAX_PIECES floats.
+    """
     total, lost, most_lost = constant, 0.0, 0.0
     for k in range(len(active)):
         total, lost = add_compensated(total, lost, np.float64(objective[active[k]]))
@@ -56,13 +63,15 @@ def accurate_sum(constant: float, objective: np.ndarray, active: np.ndarray) -> 
     if len(active) * most_lost <= abs(total + lost):
         return total + lost
     # What was lost beside one bonus has swallowed smaller scores in turn. Keep every piece.
-    pieces, count = np.full(len(active) + 1, constant), 1
+    pieces[0], count = constant, 1
     for k in range(len(active)):
         total, kept = np.float64(objective[active[k]]), 0
         for at in range(count):
             total, pieces[kept] = add_compensated(total, 0.0, pieces[at])
             kept += pieces[kept] != 0
         pieces[kept], count = total, kept + 1
+        if not np.isfinite(total):
+            return total
     total = 0.0
     for at in range(count - 1, -1, -1):
         total += pieces[at]

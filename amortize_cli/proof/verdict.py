@@ -53,10 +53,15 @@ def _judge(
     gaps: np.ndarray,
     sources: np.ndarray,
     ending: int,
-    *arrays: np.ndarray,
+    objectives: np.ndarray,
+    sharpened: np.ndarray,
+    chosen: np.ndarray,
+    facts: np.ndarray,
+    limits: np.ndarray,
 ) -> np.ndarray:
+    work = Work(objectives, sharpened, chosen, facts, limits)
     check, still_open = new_check(packed_rows, packed_columns), np.empty(len(programs), np.int64)
-    count = _judge_each(check, Work(*arrays), programs, offered, gaps, sources, ending, still_open)
+    count = _judge_each(check, work, programs, offered, gaps, sources, ending, still_open)
     return still_open[:count]
 
 

@@ -13,6 +13,7 @@ from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
 from amortize_cli.problem.work import FACTS, Work
+from amortize_cli.proof.rounding import MAX_PIECES
 from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import objective_fault, sharpened_copy, value_and_bound
@@ -131,7 +132,7 @@ class Batch:
             np.full((2, count), np.nan),
         )
         answers = Answers(status, source, value, bound, offsets, np.empty(offsets[-1], np.int32))
-        _scatter(*by_class, self._facts, *self._programs[:4], *answers)
+        _scatter(*by_class, self._facts, *self._programs[:4], np.empty(MAX_PIECES), *answers)
         return answers
 
 
@@ -205,7 +206,7 @@ def _count_active(
     return offsets
 
 
-@kernel
+@light_kernel
 def _scatter(
     chosen: np.ndarray,
     order: np.ndarray,
@@ -215,6 +216,7 @@ def _scatter(
     offsets: np.ndarray,
     signs: np.ndarray,
     constants: np.ndarray,
+    pieces: np.ndarray,
     *arrays: Any,
 ) -> None:
     status, source, value, bound, active_offsets, active = arrays
@@ -224,5 +226,5 @@ def _scatter(
         list_ones(chosen[starts[at] : starts[at + 1]], own)
         status[row], source[row] = facts[at].status, facts[at].source
         value[row], bound[row] = value_and_bound(
-            signs[row], constants[row], values[offsets[row] :], own, facts[at]
+            signs[row], constants[row], values[offsets[row] :], own, facts[at], pieces
         )

@@ -12,7 +12,7 @@ PATIENCE = 8
 MAX_BUDGET = 1e9
 # An answer is *dear* above this effort, and this much for each variable and non-zero. Going one
 # at a time, looking up earlier answers and storing this one then costs little in comparison.
-DEAR, DEAR_BY_SIZE = 600e3, 20
+DEAR_EFFORT, DEAR_EFFORT_BY_SIZE = 600e3, 20
 # A plan may be tried on this many times the funds, as a hopeless one shows that early.
 PLAN_CREDIT = 4
 # A plan that cost more than this many answers would be too large to beat them.
@@ -21,8 +21,9 @@ MAX_PLAN_TO_ANSWER_RATIO = 400
 BUDGET_GROWTH = 2
 # A smaller failure costs less to repeat than to store.
 MIN_STORED_FAILURE = 2e6
-# A stage without funds passes on at least this many programs at once, as each turn has a cost.
-MIN_PASSED = 8
+# This many programs show what the later stages cost. Fewer would mostly show their set-up.
+FIRST_PASSED = 16
+# What Python adds to each turn.
 TURN_EFFORT = 5e3
 # What a solver call on a dear program is taken to cost before the first, and for a solver that
 # counts no effort. Guessing low would cost one call on most hard classes, just to learn the price.

@@ -10,7 +10,7 @@ from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.masks import sharpen
-from amortize_cli.proof.rounding import accurate_sum, sum_from_above
+from amortize_cli.proof.rounding import MAX_PIECES, accurate_sum, sum_from_above
 from amortize_cli.proof.tolerance import is_valid, load
 
 
@@ -60,10 +60,15 @@ def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray
 
 @inlined
 def value_and_bound(
-    sign: float, constant: float, scores: np.ndarray, active: np.ndarray, facts: np.record
+    sign: float,
+    constant: float,
+    scores: np.ndarray,
+    active: np.ndarray,
+    facts: np.record,
+    pieces: np.ndarray,
 ) -> tuple[float, float]:
     """Return those of a program whose `scores` are as the user gave them, or NaN for none."""
-    value = bound = accurate_sum(constant, scores, active) + 0.0  # not -0.0
+    value = bound = accurate_sum(constant, scores, active, pieces) + 0.0  # not -0.0
     if facts.status != OPTIMAL:
         has_bound = facts.status == FEASIBLE or facts.status == UNKNOWN
         bound = sign * sum_from_above(sign * value, facts.gap) + 0.0 if has_bound else np.nan
@@ -76,8 +81,9 @@ def values_and_bounds(
     sign: float, matrix: np.ndarray, chosen: np.ndarray, facts: np.ndarray
 ) -> np.ndarray:
     found, active = np.empty((2, len(facts))), np.empty(chosen.shape[1], np.int32)
+    pieces = np.empty(MAX_PIECES)
     for program in range(len(facts)):
         own = active[: list_ones(chosen[program], active)]
-        value, bound = value_and_bound(sign, 0.0, matrix[program], own, facts[program])
+        value, bound = value_and_bound(sign, 0.0, matrix[program], own, facts[program], pieces)
         found[0, program], found[1, program] = value, bound
     return found

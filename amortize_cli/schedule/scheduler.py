@@ -19,13 +19,27 @@ from amortize_cli.cache.known import Account, KnownClass, Ledger
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import OPEN, Work
 from amortize_cli.proof.verdict import judge
-from amortize_cli.schedule import constants
+from amortize_cli.schedule.constants import (
+    DEAR_EFFORT,
+    DEAR_EFFORT_BY_SIZE,
+    FIRST_PASSED,
+    FORECAST,
+    MAX_BUDGET,
+    MAX_PLAN_TO_ANSWER_RATIO,
+    PATIENCE,
+    PLAN_CREDIT,
+    TRIAL_SHARE,
+    TURN_EFFORT,
+)
 from amortize_cli.schedule.sources import source_names
 
 
 class Allowance(NamedTuple):
     for_plan: float
     for_turn: float
+
+
+_UNLIMITED = Allowance(math.inf, math.inf)
 
 
 class Stage(Protocol):
@@ -51,7 +65,7 @@ class Slot(NamedTuple):
 
     stage: Stage
     terms: int = ALWAYS
-    # Until the stage has passed a program on, the cheapest of these says what an answer is worth.
+    # The first of these that applies prices an answer, until the stage has passed a program on.
     rivals: Sequence[Rival] = ()
 
 
@@ -80,7 +94,7 @@ class Scheduler:
         cache = self.context.cache
         known = cache.acquire(constraints, len(programs))
         ledger = known.ledger if known.programs_seen + ahead > 1 else self._newcomers
-        dear = constants.DEAR + constants.DEAR_BY_SIZE * known.problem.size
+        dear = DEAR_EFFORT + DEAR_EFFORT_BY_SIZE * known.problem.size
         try:
             return self._descend(_Job(known, work, ledger, dear), 0, programs, ahead)
         finally:
@@ -90,16 +104,22 @@ class Scheduler:
         """`ahead` more programs are likely to come this way afterwards."""
         slot, account, total = self.slots[level], job.ledger[level], 0.0
         while True:
-            allowance, passing = _allow(slot, account, job, len(programs) + ahead)
-            turn = allowance and slot.stage.take_turn(job.known, job.work, programs, allowance)
+            allowance, turn = _allow(slot, account, job, len(programs) + ahead), None
+            if not isinstance(allowance, int):
+                turn = slot.stage.take_turn(job.known, job.work, programs, allowance)
             if turn is None:
+                passing = _until_next_look(slot, account, job)
+                if isinstance(allowance, int):
+                    passing = min(
+                        passing, max(allowance, 1 if slot.terms == DEAR else FIRST_PASSED)
+                    )
                 tried, programs = programs[:passing], programs[passing:]
                 passed = tried
             else:
                 tried, programs, passed = turn.tried, turn.rest, self._judge(job, turn)
                 effort = turn.effort
                 if turn.offers is not None:
-                    effort += turn.offers.effort + constants.TURN_EFFORT
+                    effort += turn.offers.effort + TURN_EFFORT
                 account.answers += len(tried) - len(passed)
                 account.effort += effort
                 total += effort
@@ -133,26 +153,38 @@ class Scheduler:
         return passed
 
 
-def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> tuple[Allowance | None, int]:
-    """The rule. Also return how many programs to pass on, if there is no turn."""
-    passing = max(constants.MIN_PASSED, account.passed)
+def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> Allowance | int:
+    """The rule. Without funds, return the number of programs to pass on that would restore them."""
     if slot.terms == ALWAYS:
-        return Allowance(math.inf, job.dear), passing
+        return _UNLIMITED
     if account.passed:
         worth = account.later_effort / account.passed
     else:
-        worth = min([rival.likely_effort(job.known) for rival in slot.rivals], default=job.dear)
+        worth = job.dear
+        for rival in slot.rivals:
+            if (worth := rival.likely_effort(job.known)) < math.inf:
+                break
         worth = max(worth, job.dear) if slot.terms == DEAR else worth
-    worth = min(worth, job.dear) if slot.terms == BRIEF else worth
-
-    in_view = min(waiting, constants.FORECAST * (account.answers + account.passed) + 1)
-    earned = 1 + account.answers + constants.TRIAL_SHARE * (account.passed + in_view)
-    if (funds := worth * earned - account.effort) <= 0:
-        return None, min(passing, int(-funds / (constants.TRIAL_SHARE * worth + 1)) + 1)
-    served = min(job.known.programs_seen + waiting - 1, constants.MAX_PLAN_TO_ANSWER_RATIO)
-    for_plan = min(constants.PLAN_CREDIT * funds, served * worth)
+    if worth > job.dear and slot.terms == BRIEF:
+        worth = job.dear
+    in_view = min(waiting, FORECAST * (account.answers + account.passed) + 1)
+    funds = (
+        worth * (1 + account.answers + TRIAL_SHARE * (account.passed + in_view)) - account.effort
+    )
+    if funds <= 0:
+        return int(-funds / (TRIAL_SHARE * worth + 1)) + 1
+    served = min(job.known.programs_seen + waiting - 1, MAX_PLAN_TO_ANSWER_RATIO)
     fair_try = max(worth, job.dear)
-    for_turn = min(max(funds, fair_try), constants.PATIENCE * fair_try)
     return Allowance(
-        min(for_plan, constants.MAX_BUDGET), min(for_turn, constants.MAX_BUDGET)
-    ), passing
+        min(PLAN_CREDIT * funds, served * worth, MAX_BUDGET),
+        min(max(funds, fair_try), PATIENCE * fair_try, MAX_BUDGET),
+    )
+
+
+def _until_next_look(slot: Slot, account: Account, job: _Job) -> int:
+    """How many programs a stage passes on before it is asked again. Each look has a cost."""
+    if slot.terms == DEAR:
+        return max(account.passed, 1)
+    if not account.passed:
+        return FIRST_PASSED
+    return max(3 * account.passed, int(job.dear * account.passed / (account.later_effort + 1)))

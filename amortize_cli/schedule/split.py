@@ -40,7 +40,7 @@ class Split:
         if not parts or self._depth == MAX_DEPTH:
             return Turn(programs, programs[:0])
         # A program ends only when all its parts have, so an interruption loses a whole turn.
-        count = known.kept("programs in parts", constants.MIN_PASSED)
+        count = known.kept("programs in parts", constants.FIRST_PASSED)
         some, counts = programs[:count], self.scheduler.context.counts
         self._depth += 1
         try:
