@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from amortize_cli.base.jit import inlined, kernel, signed, unsigned
+from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
@@ -142,7 +142,24 @@ def _refine(
     while size < 2 * count:
         size *= 2
     table, recent = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
-    refined, firsts, found = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    refined, firsts = np.empty(count, np.int64), np.empty(count, np.int64)
+    return refined, firsts[
+        : _relabel(labels, words, offsets, width, table, recent, refined, firsts)
+    ]
+
+
+@subroutine
+def _relabel(
+    labels: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    width: int,
+    table: np.ndarray,
+    recent: np.ndarray,
+    refined: np.ndarray,
+    firsts: np.ndarray,
+) -> int:
+    count, size, found = len(labels), len(table), 0
     for row in range(count):
         # Most columns split few labels, so the label's latest layout is tried before hashing.
         label = labels[row]
@@ -164,4 +181,4 @@ def _refine(
                 found += 1
             first = recent[label & (size - 1)] = table[slot]
         refined[row] = refined[first]
-    return refined, firsts[:found]
+    return found

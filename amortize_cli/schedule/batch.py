@@ -222,9 +222,12 @@ def _scatter(
     status, source, value, bound, active_offsets, active = arrays
     for at in range(len(order)):
         row = order[at]
-        own = active[active_offsets[row] : active_offsets[row + 1]]
-        list_ones(chosen[starts[at] : starts[at + 1]], own)
+        list_ones(chosen[starts[at] : starts[at + 1]], active[active_offsets[row] :])
         status[row], source[row] = facts[at].status, facts[at].source
+    # A loop of its own, so short that the reads of scores, which miss the cache, overlap.
+    for at in range(len(order)):
+        row = order[at]
+        own = active[active_offsets[row] : active_offsets[row + 1]]
         value[row], bound[row] = value_and_bound(
             signs[row], constants[row], values[offsets[row] :], own, facts[at], pieces
         )
