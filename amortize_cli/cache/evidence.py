@@ -72,6 +72,11 @@ class Evidence:
         return self._nbytes + self.solutions.nbytes
 
     @property
+    def stored_in_memory(self) -> list[_Stored]:
+        """The records with proofs, but for those so large that they were left on disk."""
+        return [stored for stored in self._stored if isinstance(stored.objectives, np.ndarray)]
+
+    @property
     def full(self) -> bool:
         return is_full(self.proof_count, self.variables)
 

@@ -28,6 +28,10 @@ class Solutions:
     def nbytes(self) -> int:
         return 2 * (16 * self._count + 4 * self._start.item(self._count))  # with room to grow
 
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, int]:
+        return self._start, self._active, self._count
+
     def active(self, number: int) -> np.ndarray:
         return self._active[self._start.item(number) : self._start.item(number + 1)]
 
@@ -64,7 +68,7 @@ class Solutions:
         self, objective: np.ndarray, tolerance: float, among: np.ndarray = EVERY_SOLUTION
     ) -> list[int]:
         """Return the best-scoring solutions: no other can be optimal. None uses a -inf."""
-        return _best(self._start, self._active, self._count, among, objective, tolerance).tolist()
+        return best_solutions(*self.arrays, among, objective, tolerance).tolist()
 
     def _intern(self, start: np.ndarray, active: np.ndarray, add: bool) -> np.ndarray:
         count, used = self._count + len(start) - 1, self._start.item(self._count) + len(active)
@@ -132,7 +136,7 @@ def _intern(
 
 
 @kernel
-def _best(
+def best_solutions(
     start: np.ndarray,
     active: np.ndarray,
     count: int,

@@ -24,6 +24,7 @@ from amortize_cli.schedule.constants import (
     DEAR_EFFORT_BY_SIZE,
     FIRST_PASSED,
     FORECAST,
+    LEAST_TRY,
     MAX_BUDGET,
     MAX_PLAN_TO_ANSWER_RATIO,
     PATIENCE,
@@ -108,11 +109,8 @@ class Scheduler:
             if not isinstance(allowance, int):
                 turn = slot.stage.take_turn(job.known, job.work, programs, allowance)
             if turn is None:
-                passing = _until_next_look(slot, account, job)
-                if isinstance(allowance, int):
-                    passing = min(
-                        passing, max(allowance, 1 if slot.terms == DEAR else FIRST_PASSED)
-                    )
+                owed = allowance if isinstance(allowance, int) else None
+                passing = _until_next_look(slot, account, job, owed)
                 tried, programs = programs[:passing], programs[passing:]
                 passed = tried
             else:
@@ -157,6 +155,7 @@ def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> Allowance
     """The rule. Without funds, return the number of programs to pass on that would restore them."""
     if slot.terms == ALWAYS:
         return _UNLIMITED
+    least_try = LEAST_TRY * job.dear
     if account.passed:
         worth = account.later_effort / account.passed
     else:
@@ -164,7 +163,7 @@ def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> Allowance
         for rival in slot.rivals:
             if (worth := rival.likely_effort(job.known)) < math.inf:
                 break
-        worth = max(worth, job.dear) if slot.terms == DEAR else worth
+        worth = max(worth, job.dear) if slot.terms == DEAR else min(worth, least_try)
     if worth > job.dear and slot.terms == BRIEF:
         worth = job.dear
     in_view = min(waiting, FORECAST * (account.answers + account.passed) + 1)
@@ -174,17 +173,19 @@ def _allow(slot: Slot, account: Account, job: _Job, waiting: float) -> Allowance
     if funds <= 0:
         return int(-funds / (TRIAL_SHARE * worth + 1)) + 1
     served = min(job.known.programs_seen + waiting - 1, MAX_PLAN_TO_ANSWER_RATIO)
-    fair_try = max(worth, job.dear)
     return Allowance(
         min(PLAN_CREDIT * funds, served * worth, MAX_BUDGET),
-        min(max(funds, fair_try), PATIENCE * fair_try, MAX_BUDGET),
+        min(max(funds, worth, least_try), PATIENCE * max(worth, job.dear), MAX_BUDGET),
     )
 
 
-def _until_next_look(slot: Slot, account: Account, job: _Job) -> int:
+def _until_next_look(slot: Slot, account: Account, job: _Job, owed: int | None) -> int:
     """How many programs a stage passes on before it is asked again. Each look has a cost."""
     if slot.terms == DEAR:
-        return max(account.passed, 1)
+        most = max(account.passed, 1)
+        return min(most, owed or most)
     if not account.passed:
-        return FIRST_PASSED
-    return max(3 * account.passed, int(job.dear * account.passed / (account.later_effort + 1)))
+        # A debt that rests on a guess is checked at once.
+        return 1 if owed else FIRST_PASSED
+    most = max(3 * account.passed, int(job.dear * account.passed / (account.later_effort + 1)))
+    return min(most, max(owed, FIRST_PASSED)) if owed else most

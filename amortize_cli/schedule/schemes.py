@@ -13,6 +13,7 @@ from amortize_cli.reuse.frequent import Frequent
 from amortize_cli.reuse.incumbent import CachedStart
 from amortize_cli.reuse.learn import Learner
 from amortize_cli.reuse.margin import MarginLearner
+from amortize_cli.reuse.replay import Replay
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
 from amortize_cli.schedule.planning import MethodStage
@@ -34,6 +35,7 @@ def auto(context: Context) -> Scheduler:
     scheduler.slots += [
         *(Slot(stage, BRIEF, brief[at + 1 :]) for at, stage in enumerate(brief)),
         Slot(Split(scheduler)),
+        Slot(Replay(context), DEAR),
         Slot(Reuse(context, scans), DEAR),
         Slot(Reuse(context, [ConeTest("thm3", context.counts, shift=True)]), DEAR),
         Slot(CachedStart(context)),

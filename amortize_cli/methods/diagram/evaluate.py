@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed, unsigned
+from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, best_of
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
@@ -44,7 +45,10 @@ class Diagram(NamedTuple):
         lanes = LANES if len(programs) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
         effort = NODE_EFFORT * len(self.nodes) / lanes + 3 * work.chosen.shape[1] + 50
         some = programs[: (int(budget / effort) // lanes + 1) * lanes]
-        found = _answer(self.nodes, self.relative_error, lanes, work.sharpened, work.facts, some)
+        best = scratch_floats(max(len(self.nodes), 2) * lanes)
+        found = _answer(
+            self.nodes, self.relative_error, lanes, best, work.sharpened, work.facts, some
+        )
         return Offers(*found, effort * len(some))
 
 
@@ -89,12 +93,12 @@ def _answer(
     nodes: np.ndarray,
     relative_error: float,
     lanes: int,
+    best: np.ndarray,
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     variables, root = objectives.shape[1], len(nodes) - 1
-    best = np.empty(max(len(nodes), 2) * lanes, np.float64)
     costs = np.zeros(variables * lanes, np.float64)
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.empty(len(programs))
     for lane in range(lanes):

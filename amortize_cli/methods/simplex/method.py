@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import mmap
-import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from amortize_cli.base.jit import kernel, mixed
+from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, MAX_TIGHT, NOWHERE
 from amortize_cli.methods.simplex.search import USUAL_GAP, search
@@ -23,18 +22,8 @@ from amortize_cli.problem.work import Offers, Work
 
 # The offers of one call take this many bytes at most.
 MAX_OFFERED = 1 << 22
-
-
-class _Arena(threading.local):
-    """Room for two inverses, then the saved nodes. The system provides only the pages in use."""
-
-    def __init__(self) -> None:
-        # NumPy would ask for huge pages, which take longer to clear than small programs to solve.
-        pages = mmap.mmap(-1, 6 * 8 * (MAX_TIGHT + 16) ** 2, mmap.MAP_PRIVATE)
-        self.words = np.frombuffer(pages).reshape(6, -1)
-
-
-_arena = _Arena()
+# Room for two inverses, and twice that for the saved nodes.
+ARENA_WORDS = 6 * (MAX_TIGHT + 16) ** 2
 
 
 def likely_cost(problem: Problem) -> Cost:
@@ -75,7 +64,7 @@ class Simplex(NamedTuple):
         if not scratch:
             scratch["habits"] = np.zeros(1, USUAL_GAP), np.zeros((variables + 1, 2), PSEUDO_COST)
         some = programs[: MAX_OFFERED // (variables + 1) + 1]
-        kept = *self.arrays, *scratch["habits"], _arena.words
+        kept = *self.arrays, *scratch["habits"], scratch_floats(ARENA_WORDS).reshape(6, -1)
         return Offers(*search(some, budget, *kept, *work))
 
 
