@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import kernel, light_kernel, unsigned
+from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
@@ -73,7 +74,7 @@ class Batch:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
         starts, class_starts, first, owner = self._starts, self._class_starts, 0, 0
         widest = max((constraints.variables for constraints in self._classes), default=0)
-        buffer = engine.buffer(BLOCK_SCORES + widest)
+        buffer = scratch_floats("block", BLOCK_SCORES + widest)
         while first < len(self._order):
             origin = starts.item(first)
             stop = min(int(starts.searchsorted(origin + BLOCK_SCORES)), len(self._order))

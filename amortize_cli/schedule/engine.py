@@ -48,7 +48,6 @@ class Engine:
         self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
-        self._buffer = np.empty(0)
 
     def solve(self, constraints: Constraints, work: Work, ahead: int = 0) -> None:
         """End every program; `ahead` more of the class are about to follow.
@@ -68,12 +67,6 @@ class Engine:
         finally:
             if known:
                 self.cache.release(known)
-
-    def buffer(self, size: int) -> np.ndarray:
-        """Return room for scores. New memory costs more than solving the programs in it."""
-        if len(self._buffer) < size:
-            self._buffer = np.empty(size)
-        return self._buffer
 
     def add_rows(self, constraints: Constraints, rows: Rows) -> Constraints:
         """Return the class with more rows. It takes over what the methods know of their costs."""

@@ -45,7 +45,7 @@ class Diagram(NamedTuple):
         lanes = LANES if len(programs) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
         effort = NODE_EFFORT * len(self.nodes) / lanes + 3 * work.chosen.shape[1] + 50
         some = programs[: (int(budget / effort) // lanes + 1) * lanes]
-        best = scratch_floats(max(len(self.nodes), 2) * lanes)
+        best = scratch_floats("method", max(len(self.nodes), 2) * lanes)
         found = _answer(
             self.nodes, self.relative_error, lanes, best, work.sharpened, work.facts, some
         )

@@ -64,7 +64,11 @@ class Simplex(NamedTuple):
         if not scratch:
             scratch["habits"] = np.zeros(1, USUAL_GAP), np.zeros((variables + 1, 2), PSEUDO_COST)
         some = programs[: MAX_OFFERED // (variables + 1) + 1]
-        kept = *self.arrays, *scratch["habits"], scratch_floats(ARENA_WORDS).reshape(6, -1)
+        kept = (
+            *self.arrays,
+            *scratch["habits"],
+            scratch_floats("method", ARENA_WORDS).reshape(6, -1),
+        )
         return Offers(*search(some, budget, *kept, *work))
 
 
