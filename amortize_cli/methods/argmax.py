@@ -37,8 +37,8 @@ class Argmax(NamedTuple):
 def _argmax(
     packed_groups: np.ndarray, objectives: np.ndarray, programs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    groups, none = unpack_groups(packed_groups), objectives.shape[1]
-    chosen, gaps = np.zeros((len(programs), none), np.uint8), np.zeros(len(programs))
+    groups, variables = unpack_groups(packed_groups), objectives.shape[1]
+    chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.zeros(len(programs))
     _choose(groups, objectives, programs, chosen, gaps)
     return chosen, gaps
 

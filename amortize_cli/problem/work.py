@@ -50,6 +50,10 @@ class Work(NamedTuple):
     facts: np.ndarray  # FACTS, by program
     limits: np.ndarray = NO_LIMITS  # where each program's limits start, then their three numbers
 
+    @property
+    def has_penalties(self) -> bool:
+        return self.sharpened is not self.objectives
+
     def limited(self, limits: list[list[Limit]]) -> Work:
         """Return this work with some limits for each program. Its class's plans still serve."""
         lengths = [3 * len(own) for own in limits]

@@ -25,10 +25,16 @@ BUDGET_GROWTH = 2
 MIN_STORED_FAILURE = 2e6
 # This many programs show what the later stages cost. Fewer would mostly show their set-up.
 FIRST_PASSED = 16
+# Then they go in this many times greater numbers, so that the turns are few.
+PASSED_GROWTH = 3
 # What Python adds to each turn.
 TURN_EFFORT = 5e3
 # What a solver call on a dear program is taken to cost before the first, and for a solver that
 # counts no effort. Guessing low would cost one call on most hard classes, just to learn the price.
 SOLVER_GUESS, SOLVER_GUESS_BY_SIZE = 20e6, 20e3
+# A part's own groups can split it again, but seldom to much effect.
+MAX_SPLITS = 3
+# A class that recurs gains nothing from a part with this share of its variables.
+NEARLY_ALL = 0.9
 # On easier classes a hint costs the solver more than it saves.
 HINT_PRICE = 5e6

@@ -13,7 +13,7 @@ from amortize_cli.cache.plans import StoredPlan
 from amortize_cli.methods.protocol import Method, Plan, StoredMethod
 from amortize_cli.problem.work import Work
 from amortize_cli.schedule import constants
-from amortize_cli.schedule.scheduler import Allowance
+from amortize_cli.schedule.funds import Allowance
 
 
 @dataclass

@@ -16,30 +16,31 @@ from amortize_cli.reuse.margin import MarginLearner
 from amortize_cli.reuse.replay import Replay
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
+from amortize_cli.schedule.funds import Terms
 from amortize_cli.schedule.planning import MethodStage
-from amortize_cli.schedule.scheduler import BRIEF, DEAR, Scheduler, Slot, Stage
+from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
 from amortize_cli.schedule.split import Split
 
 
 def auto(context: Context) -> Scheduler:
     """The methods see whole batches briefly. What they leave is dear, and goes one at a time."""
-    scheduler, learn = (
-        Scheduler(context),
-        Learner(context, counts_support=False).learn_unless_implied,
-    )
+    scheduler, learner = Scheduler(context), Learner(context, counts_support=False)
+    learn = learner.learn_unless_implied
     brief = [MethodStage(context, *entry) for entry in METHODS.items()]
+    # With more time, the argmax would only say the same.
     patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief[1:]]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
+    cone, dear = ConeTest("thm3", context.counts, shift=True), Terms(is_brief=False)
     solve = Solve(context, SolverCalls(context), learn)
     scheduler.slots += [
-        *(Slot(stage, BRIEF, brief[at + 1 :]) for at, stage in enumerate(brief)),
+        *(Slot(stage, Terms(True, brief[at + 1 :])) for at, stage in enumerate(brief)),
         Slot(Split(scheduler)),
-        Slot(Replay(context), DEAR),
-        Slot(Reuse(context, scans), DEAR),
-        Slot(Reuse(context, [ConeTest("thm3", context.counts, shift=True)]), DEAR),
+        Slot(Replay(context), dear),
+        Slot(Reuse(context, scans), dear),
+        Slot(Reuse(context, [cone]), dear),
         Slot(CachedStart(context)),
-        *(Slot(stage, DEAR, [*patient[at + 1 :], solve]) for at, stage in enumerate(patient)),
+        *(Slot(one, Terms(False, [*patient[at + 1 :], solve])) for at, one in enumerate(patient)),
         Slot(solve),
     ]
     return scheduler

@@ -17,7 +17,7 @@ from amortize_cli.problem.work import Offers, Work, own_limits
 from amortize_cli.proof.regret import relaxation_gap
 from amortize_cli.proof.verdict import LAST_WORD
 from amortize_cli.schedule import constants
-from amortize_cli.schedule.scheduler import Allowance
+from amortize_cli.schedule.funds import Allowance
 
 
 @dataclass

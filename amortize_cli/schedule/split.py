@@ -14,13 +14,9 @@ from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import ROUNDOFF
 from amortize_cli.proof.verdict import IF_FEASIBLE
 from amortize_cli.schedule import constants
-from amortize_cli.schedule.scheduler import Allowance, Scheduler
+from amortize_cli.schedule.funds import Allowance
+from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
-
-# A part's own groups can split it again, but seldom to much effect.
-MAX_DEPTH = 3
-# A class that recurs gains nothing from a part with this share of its variables.
-NEARLY_ALL = 0.9
 
 
 @dataclass
@@ -34,10 +30,10 @@ class Split:
         if (parts := known.kept("parts")) is None:
             parts = split(known.constraints, known.problem.groups) or []
             largest = max((len(part.variables) for part in parts), default=0)
-            if known.programs_seen > 1 and largest > NEARLY_ALL * known.problem.variables:
+            if known.programs_seen > 1 and largest > constants.NEARLY_ALL * known.problem.variables:
                 parts = []
             known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))
-        if not parts or self._depth == MAX_DEPTH:
+        if not parts or self._depth == constants.MAX_SPLITS:
             return Turn(programs, programs[:0])
         # A program ends only when all its parts have, so an interruption loses a whole turn.
         count = known.kept("programs in parts", constants.FIRST_PASSED)
@@ -48,7 +44,7 @@ class Split:
         finally:
             self._depth -= 1
         affordable = int(constants.MAX_BUDGET * len(some) / (offers.effort + 1))
-        known.keep("programs in parts", min(4 * count, affordable + 1), 0)
+        known.keep("programs in parts", min(constants.PASSED_GROWTH * count, affordable + 1), 0)
         counts["decomposed"] += 0 if self._depth else len(some)
         return Turn(some, programs[count:], offers, sources, IF_FEASIBLE)
 
@@ -65,11 +61,10 @@ class Split:
             facts["tolerance"] *= len(variables) / (known.problem.variables + 1)
             facts["gap"], facts["has_answer"] = np.inf, False
             stated = objectives[cells]
-            own = stated if sharpened is objectives else sharpened[cells]
+            own = sharpened[cells] if work.has_penalties else stated
             piece = Work(stated, own, np.zeros(stated.shape, np.uint8), facts)
             if len(possible):
                 effort += self.scheduler.solve(constraints, piece, possible)
-                effort += 4 * constants.TURN_EFFORT
             chosen[:, variables] = piece.chosen
             with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
                 gap[possible] += facts["gap"][possible]

@@ -112,6 +112,7 @@ def build_core(root: Lp, scores: Scores, shares: np.ndarray, origin: np.ndarray,
         cell = core.cells[number]
         cell.partner, cell.place, cell.is_open = NOWHERE, NOWHERE, True
     state.cells, state.tie, state.steps = total, whole.tie, whole.steps + 6 * (total + at)
+    state.all_ties = whole.all_ties
     _copy_basis(root, shares, core)
     list_suspects(core)
 

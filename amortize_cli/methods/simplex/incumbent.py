@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import subroutine
+from amortize_cli.base.jit import inlined, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.proof.feasibility import Check, is_feasible
-from amortize_cli.proof.rounding import lead
+from amortize_cli.proof.rounding import lead, sum_from_above
 
+# A proof gets a share of the tolerance, so that it can also serve smaller objectives.
+TOLERANCE_SHARE = 0.125
 # Values are measured from the anchor.
 GOAL = np.dtype(
     [
@@ -47,3 +49,24 @@ def consider(incumbent: Incumbent) -> None:
     goal.is_found = True
     goal.record = max(goal.record, lead(incumbent.objective, best, incumbent.anchor)[0])
     goal.enough = max(goal.enough, goal.record + goal.slack)
+
+
+@subroutine
+def begin(incumbent: Incumbent, facts: np.record, held: np.ndarray) -> None:
+    """Start from the better of the anchor and the answer that the program has brought along."""
+    goal, count = incumbent.goal[0], len(held)
+    goal.slack, goal.doubt = TOLERANCE_SHARE * facts.tolerance, 0.0
+    goal.is_found = is_feasible(incumbent.check, incumbent.anchor, incumbent.limits)
+    goal.record = goal.enough = 0.0 if goal.is_found else -np.inf
+    if facts.has_answer:
+        copy(held, 0, incumbent.point, 0, count)
+        consider(incumbent)
+
+
+@inlined
+def gap_below(incumbent: Incumbent, limit: float) -> float:
+    """Return the gap that a bound leaves. Without an answer, the anchor is offered."""
+    goal = incumbent.goal[0]
+    if not goal.is_found:
+        return limit
+    return max(sum_from_above(limit, -goal.record), goal.doubt)

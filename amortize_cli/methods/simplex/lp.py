@@ -50,6 +50,7 @@ STATE = np.dtype(
         ("steps", "i8"),  # the effort so far
         ("value", "f8"),  # of the objective, less that of the anchor
         ("tie", "f8"),  # reduced costs within this count as equal
+        ("all_ties", "f8"),  # a limit on that for all variables together
         ("has_drifted", "?"),  # whether `drift` has entries
         ("is_stuck", "?"),  # mostly for want of room in the inverse
     ],

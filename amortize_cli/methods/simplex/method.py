@@ -10,8 +10,9 @@ from amortize_cli.base.jit import kernel, mixed
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, MAX_TIGHT, NOWHERE
-from amortize_cli.methods.simplex.search import USUAL_GAP, search
-from amortize_cli.methods.simplex.tree import PSEUDO_COST
+from amortize_cli.methods.simplex.pseudo_costs import PSEUDO_COST
+from amortize_cli.methods.simplex.search import search
+from amortize_cli.methods.simplex.widening import USUAL_GAP
 from amortize_cli.problem.columns import unpack_columns
 from amortize_cli.problem.constraints import unpack_rows
 from amortize_cli.problem.groups import unpack_groups

@@ -8,13 +8,14 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine
 from amortize_cli.base.vectors import copy
-from amortize_cli.methods.simplex.domains import ROOM_WORDS, Domains, fix, open_domains, propagate
+from amortize_cli.methods.simplex.domains import Domains, fix, open_domains, propagate
 from amortize_cli.methods.simplex.incumbent import Incumbent, consider
-from amortize_cli.methods.simplex.lp import CELL_WORDS, NOWHERE, Lp, list_suspects
+from amortize_cli.methods.simplex.lp import NOWHERE, Lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, optimise
+from amortize_cli.methods.simplex.pseudo_costs import most_telling, note_loss
+from amortize_cli.methods.simplex.saved import Stack, restore, save
 from amortize_cli.proof.dual_bound import Scores, bound_against, dual_bound, is_refuted
 
-WHOLE = 1e-7
 # Above this, a variable is set to 1 first. That settles more, and finds answers sooner.
 UP_FIRST = 0.2
 PRUNED, AGAIN, ABANDONED = -1, -2, -3
@@ -25,12 +26,8 @@ BRANCH = np.dtype(
         ("distance", "f8"),  # from the parent's LP solution
         ("limit", "f8"),  # the parent's bound
         ("saved_at", "i8"),
-        ("size", "i8"),  # of the parent's inverse
-        ("has_suspects", "i8"),
     ]
 )
-# By variable and value: the share of the scale lost for each unit moved that way, and how often.
-PSEUDO_COST = np.dtype([("loss", "f8"), ("trials", "f8")])
 
 
 class Tree(NamedTuple):
@@ -40,10 +37,8 @@ class Tree(NamedTuple):
     domains: Domains
     multipliers: np.ndarray
     branches: np.ndarray  # those still to take
-    saved: np.ndarray  # their parents
-    cell_words: np.ndarray  # the LP's cells and the rooms, as plain numbers to copy
-    room_words: np.ndarray
-    pseudo_costs: np.ndarray  # the last variable has the totals
+    stack: Stack  # their parents
+    pseudo_costs: np.ndarray
 
 
 @subroutine
@@ -60,9 +55,9 @@ def explore(
         while pick == AGAIN:
             pick, limit = _visit(lp, tree, incumbent, budget)
             nodes += 1
-            if distance > WHOLE and pick != ABANDONED:
+            if distance and pick != ABANDONED:
                 loss = (parent - (limit if limit > -np.inf else goal.enough)) / scale
-                _note_loss(tree, variable, value, max(loss, 0.0) / max(distance, 0.05))
+                note_loss(tree.pseudo_costs, tree.origin[variable], value, distance, loss)
                 distance = 0.0
         if pick == ABANDONED:
             return False, nodes
@@ -75,15 +70,14 @@ def explore(
             branch = branches[waiting]
             variable, value, distance = branch.variable, branch.value, branch.distance
             parent, used = branch.limit, branch.saved_at
-            _restore(lp, tree, branch)
+            restore(lp, tree.stack, used)
         else:
             variable, parent, at = pick, limit, lp.cells[pick].value
             value = signed(at > UP_FIRST)
             distance, branch = abs(value - at), branches[waiting]
             branch.variable, branch.value, branch.distance = variable, 1 - value, 1 - distance
-            branch.limit, branch.saved_at, branch.size = limit, used, state.size
-            branch.has_suspects = state.suspects
-            end = _save(lp, tree, used)
+            branch.limit, branch.saved_at = limit, used
+            end = save(lp, tree.stack, used)
             if end != NOWHERE:
                 waiting, used = waiting + 1, end
             else:
@@ -109,15 +103,13 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     state, goal, terms = lp.state[0], incumbent.goal[0], tree.scores.terms
     if not propagate(lp, tree.domains):
         return PRUNED, -np.inf
-    outcome, length = optimise(
-        lp, goal.enough - state.tie * (state.variables + 100), budget, tree.multipliers
-    )
+    # The nudges may have lowered the LP's value by this much.
+    count, cutoff = state.variables, goal.enough - state.all_ties
+    outcome, length = optimise(lp, cutoff, budget, tree.multipliers)
     if outcome == GAVE_UP:
         return ABANDONED, np.inf
-    count = state.variables
-    state.steps += (
-        150 + 5 * count + state.size * lp.matrix.start[count] // (state.cells - count + 1)
-    )
+    row_length = lp.matrix.start[count] // (state.cells - count + 1)
+    state.steps += 150 + 5 * count + state.size * row_length
     scores = Scores(tree.scores.variables[:count], tree.scores.cost, tree.scores.anchor, terms)
     ray = tree.multipliers[:length]
     if outcome == NO_SOLUTION and is_refuted(lp.matrix, lp.cells, scores, tree.no_cost, ray):
@@ -126,7 +118,7 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     limit = state.value = dual_bound(lp.matrix, lp.cells, scores, duals)
     if limit <= goal.enough:
         return PRUNED, limit
-    pick = _most_telling(lp, tree) if outcome == SOLVED else NOWHERE
+    pick = most_telling(lp, tree.pseudo_costs, tree.origin) if outcome == SOLVED else NOWHERE
     if pick == NOWHERE:
         _consider_rounded(lp, tree, incumbent)
         if limit <= goal.enough:
@@ -161,73 +153,3 @@ def _consider_rounded(lp: Lp, tree: Tree, incumbent: Incumbent) -> None:
         incumbent.point[tree.origin[variable]] = is_one
     consider(incumbent)
     lp.state[0].steps += 100 + 3 * len(incumbent.point)
-
-
-@inlined
-def _most_telling(lp: Lp, tree: Tree) -> int:
-    """Return the fractional variable that is likely to lower the bound most in both branches."""
-    totals, pick, top = tree.pseudo_costs[-1], NOWHERE, -1.0
-    usual_down = (totals[0].loss + 1e-9) / (totals[0].trials + 1)
-    usual_up = (totals[1].loss + 1e-9) / (totals[1].trials + 1)
-    for place in range(lp.state[0].size):
-        variable = lp.basics[place]
-        at, own = lp.cells[variable].value, tree.pseudo_costs[tree.origin[variable]]
-        if min(at, 1 - at) > WHOLE:
-            down = (own[0].loss + usual_down) / (own[0].trials + 1)
-            up = (own[1].loss + usual_up) / (own[1].trials + 1)
-            score = down * at * up * (1 - at)
-            if score > top:
-                pick, top = signed(variable), score
-    lp.state[0].steps += 4 * lp.state[0].size
-    return pick
-
-
-@inlined
-def _note_loss(tree: Tree, variable: int, value: int, loss: float) -> None:
-    if loss < np.inf:
-        for owner in (signed(tree.origin[variable]), len(tree.pseudo_costs) - 1):
-            tree.pseudo_costs[owner, value].loss += loss
-            tree.pseudo_costs[owner, value].trials += 1
-
-
-@inlined
-def _save(lp: Lp, tree: Tree, at: int) -> int:
-    """Copy the node to `saved`, and return where that ends, or NOWHERE if there is no room."""
-    state, saved = lp.state[0], tree.saved
-    size, cells, rooms = (
-        state.size,
-        CELL_WORDS * state.cells,
-        ROOM_WORDS * (state.cells - state.variables),
-    )
-    stop = at + cells + rooms + size * (size + 3)
-    if stop > len(saved):
-        return NOWHERE
-    copy(tree.cell_words, 0, saved, at, cells)
-    copy(tree.room_words, 0, saved, at + cells, rooms)
-    for place in range(size):
-        to = at + cells + rooms + place * (size + 3)
-        saved[to], saved[to + 1], saved[to + 2] = (
-            lp.basics[place],
-            lp.tights[place],
-            lp.drift[place],
-        )
-        copy(lp.inverse, place * state.stride, saved, to + 3, size)
-    state.steps += 30 + (stop - at) // 3
-    return stop
-
-
-@inlined
-def _restore(lp: Lp, tree: Tree, branch: np.record) -> None:
-    state, saved, at, size = lp.state[0], tree.saved, branch.saved_at, branch.size
-    cells, rooms = CELL_WORDS * state.cells, ROOM_WORDS * (state.cells - state.variables)
-    copy(saved, at, tree.cell_words, 0, cells)
-    copy(saved, at + cells, tree.room_words, 0, rooms)
-    state.size, state.suspects, state.has_drifted = size, 0, False
-    for place in range(size):
-        first = at + cells + rooms + place * (size + 3)
-        lp.basics[place], lp.tights[place] = saved[first], saved[first + 1]
-        lp.drift[place] = saved[first + 2]
-        state.has_drifted |= lp.drift[place] != 0
-        copy(saved, first + 3, lp.inverse, place * state.stride, size)
-    if branch.has_suspects:
-        list_suspects(lp)
