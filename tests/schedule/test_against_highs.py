@@ -116,3 +116,13 @@ def test_rows_of_nothing_but_the_largest_mask(scheme):
     answers = Amortizer(scheme).solve_many([[inf, inf, mask, mask, inf, mask, mask]] * 5, rows)
     assert set(answers.statuses) == {"optimal"}
     assert set(answers.x.sum(axis=1)) == {3}
+
+
+def test_penalties_that_cannot_be_avoided_leave_a_program_cheap():
+    """Such programs were once taken for dear, and went to the solver's end of the scheme."""
+    rng, amortizer = np.random.default_rng(0), Amortizer()
+    pairs = LinearConstraint(np.kron(np.eye(10), np.ones((1, 2))), 1, 1)
+    objectives = rng.integers(0, 9, (50, 20)) - 1e9 * (np.arange(20) < 2)
+    answers = amortizer.solve_many(objectives, pairs)
+    assert answers.values.tolist() == objectives.reshape(50, 10, 2).max(axis=2).sum(axis=1).tolist()
+    assert set(answers.sources) == {"relaxation"}

@@ -13,7 +13,7 @@ VERSION = 1
 
 
 def likely_cost(problem: Problem) -> Cost:
-    return Cost(setup=300e3 + 200 * problem.size, each=2 * problem.size)
+    return Cost(setup=300e3 + 200 * problem.size, each=300 + 4 * problem.size)
 
 
 def prepare(problem: Problem, budget: float) -> Prepared:
