@@ -20,7 +20,7 @@ class Part(NamedTuple):
 def split(constraints: Constraints, groups: Groups) -> list[Part] | None:
     """Return the parts of a class, or None if it is one part with nothing fixed."""
     variable_parts, row_parts, count = _label_parts(constraints.rows, groups)
-    if count == 1 and variable_parts.min() == 0:
+    if count == 1 and (variable_parts == 0).all():
         return None
     rows, scratch = constraints.rows, np.empty(constraints.variables, np.int64)
     members = zip(_members(variable_parts, count), _members(row_parts, count), strict=True)

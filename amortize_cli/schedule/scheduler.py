@@ -40,8 +40,8 @@ class Scheduler:
         self.context, self.slots = context, list(slots)
         names = enumerate(source_names())
         self._sources = {name: np.full(1, code, np.uint8) for code, name in names}
-        # Classes that have had one program may never recur, so they earn and spend together.
-        self._newcomers: Ledger = defaultdict(Account)
+        # Classes that have had one program may never recur, so those of a size share a ledger.
+        self._newcomers: defaultdict[int, Ledger] = defaultdict(lambda: defaultdict(Account))
 
     def solve(
         self, constraints: Constraints, work: Work, programs: np.ndarray, ahead: float = 0
@@ -49,7 +49,9 @@ class Scheduler:
         """End the open `programs`, and return the effort. `ahead` more are likely to follow."""
         cache = self.context.cache
         known = cache.acquire(constraints, len(programs))
-        ledger = known.ledger if known.programs_seen + ahead > 1 else self._newcomers
+        ledger = known.ledger
+        if known.programs_seen + ahead <= 1:
+            ledger = self._newcomers[known.problem.size.bit_length()]
         try:
             return self._descend(known, ledger, 0, work, programs, ahead)
         finally:

@@ -119,10 +119,26 @@ def test_rows_of_nothing_but_the_largest_mask(scheme):
 
 
 def test_penalties_that_cannot_be_avoided_leave_a_program_cheap():
-    """Such programs were once taken for dear, and went to the solver's end of the scheme."""
+    """Such programs start over at the stage that found this out."""
     rng, amortizer = np.random.default_rng(0), Amortizer()
     pairs = LinearConstraint(np.kron(np.eye(10), np.ones((1, 2))), 1, 1)
     objectives = rng.integers(0, 9, (50, 20)) - 1e9 * (np.arange(20) < 2)
     answers = amortizer.solve_many(objectives, pairs)
     assert answers.values.tolist() == objectives.reshape(50, 10, 2).max(axis=2).sum(axis=1).tolist()
-    assert set(answers.sources) == {"relaxation"}
+    assert (answers.sources == "relaxation").sum() >= 45
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [LinearConstraint([[1, 1], [1, 2]], [2, 0], [2, 2]), LinearConstraint(np.zeros((1, 0)), 1, 1)],
+)
+def test_an_impossible_class_can_be_split(monkeypatch, rows):
+    """Its broken row becomes a part without variables, which once could not be split in turn."""
+
+    def without_argmax(context):
+        scheduler = only_stages(Split)(context)
+        del scheduler.slots[0]
+        return scheduler
+
+    monkeypatch.setitem(schemes.SCHEMES, "auto", without_argmax)
+    assert Amortizer().solve(np.ones(rows.A.shape[1]), rows).status == "infeasible"

@@ -18,6 +18,8 @@ from amortize_cli.proof.grid import negligible_lead
 FIRST_GAP, GAP_GROWTH = 1.2, 1.7
 # The usual gap is the mean of about this many of the latest, as shares of the scale.
 GAPS_REMEMBERED, PRIOR_GAP = 32, 0.01
+# A gap of 0 would never grow.
+LEAST_GAP = 1e-20
 USUAL_GAP = np.dtype([("gap", "f8"), ("programs", "f8")])
 
 
@@ -46,7 +48,12 @@ def branch(
     proven_gap, goal.slack = 2 * goal.slack, negligible_lead(incumbent.objective, goal.slack)
 
     width = scale * (FIRST_GAP * usual.gap if usual.programs else PRIOR_GAP)
-    width, bound, growth, last_effort = max(width, goal.slack), limit, GAP_GROWTH, 0
+    width, bound, growth, last_effort = (
+        max(width, goal.slack, LEAST_GAP * scale),
+        limit,
+        GAP_GROWTH,
+        0,
+    )
     while limit < np.inf:
         began = root.state[0].steps
         guess = limit - width if limit - width > lowest else -np.inf
