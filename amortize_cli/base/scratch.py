@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
+import mmap
 import threading
 
 import numpy as np
-
-# From this size, NumPy asks for huge pages, which are far quicker to come by.
-LEAST_FLOATS, HUGE_PAGE = 1 << 19, 2 << 20
 
 
 class _Own(threading.local):
@@ -22,6 +20,7 @@ def scratch_floats(purpose: str, count: int) -> np.ndarray:
     """Return what the thread's next call for this purpose returns. Only pages in use take room."""
     floats = _own.floats.get(purpose)
     if floats is None or len(floats) < count:
-        room = np.empty(max(count, LEAST_FLOATS) + HUGE_PAGE // 8)
-        floats = _own.floats[purpose] = room[-room.ctypes.data % HUGE_PAGE // 8 :]
+        # NumPy would ask for huge pages, and clearing one can take milliseconds.
+        pages = mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE)
+        floats = _own.floats[purpose] = np.frombuffer(pages)
     return floats[:count]
