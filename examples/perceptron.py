@@ -53,9 +53,7 @@ def main() -> None:
 
     seconds = {}
     for scheme in ("baseline", "auto"):
-        train(
-            Amortizer(scheme), features[:20], gold[:20]
-        )  # loads the compiled loops, off the clock
+        train(Amortizer(scheme), features, gold)  # loads the compiled loops, off the clock
         amortizer = Amortizer(scheme)
         accuracy, seconds[scheme] = train(amortizer, features, gold)
         calls = amortizer.counts["solver_calls"]

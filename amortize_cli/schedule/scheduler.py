@@ -104,13 +104,12 @@ class Scheduler:
         else:
             sources = np.concatenate([self._sources[name] for name in turn.source])
         offered = tried[: len(offers.gap)]
-        is_sharpened = work.facts["is_sharpened"]
         # Those whose penalties prove unavoidable start over, with these at face value.
-        may_start_over = offered[is_sharpened[offered]] if work.has_penalties else None
+        may_start_over = _sharpened(work, offered) if work.has_penalties else None
         passed = judge(known.constraints, work, offered, offers, sources, turn.ending)
         answers = len(offered) - len(passed)
         if may_start_over is not None:
-            again = may_start_over[~is_sharpened[may_start_over]]
+            again = np.setdiff1d(may_start_over, _sharpened(work, offered))
             rest, passed = np.append(again, rest), passed[~np.isin(passed, again)]
         if len(offered) < len(tried):
             passed = np.append(passed, tried[len(offered) :])
@@ -121,3 +120,7 @@ class Scheduler:
                 if work.facts["status"][program] != OPEN:
                     turn.learn(known, work, program)
         return passed, rest, answers
+
+
+def _sharpened(work: Work, programs: np.ndarray) -> np.ndarray:
+    return programs[work.facts["is_sharpened"][programs]]
