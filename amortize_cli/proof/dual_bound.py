@@ -61,12 +61,8 @@ def is_refuted(
     matrix: Matrix, cells: np.ndarray, scores: Scores, no_cost: np.ndarray, ray: np.ndarray
 ) -> bool:
     """With costs of 0, a negative limit proves that nothing is feasible."""
-    return (
-        dual_bound(
-            matrix, cells, Scores(scores.variables, no_cost, scores.anchor, scores.terms), ray
-        )
-        < 0
-    )
+    costless = Scores(scores.variables, no_cost, scores.anchor, scores.terms)
+    return dual_bound(matrix, cells, costless, ray) < 0
 
 
 @inlined

@@ -10,6 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import inlined, light_kernel, subroutine
+from amortize_cli.base.vectors import copy
 
 # A finite score at or below this counts at face value, but does not set the scale.
 MASK = -1e9
@@ -48,8 +49,7 @@ def unsharpen(
     objectives: np.ndarray, sharpened: np.ndarray, facts: np.ndarray, program: int
 ) -> None:
     """Go back to the objective as it was stated."""
-    for variable in range(objectives.shape[1]):
-        sharpened[program, variable] = objectives[program, variable]
+    copy(objectives[program], 0, sharpened[program], 0, objectives.shape[1])
     facts[program].is_sharpened = False
 
 

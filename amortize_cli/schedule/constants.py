@@ -1,7 +1,7 @@
 """Every tuned constant of the scheduler. Efforts are counted, in about nanoseconds."""
 
 # A stage that does not pay may still spend this share of what the later stages do. That funds
-# its plan, and its retries. It is also all that the stage can waste.
+# its plan, and its retries.
 TRIAL_SHARE = 0.05
 # A price is carried ahead to this many times the programs that it rests on, and no further.
 FORECAST = 32

@@ -125,11 +125,8 @@ def _copy_basis(root: Lp, shares: np.ndarray, core: Lp) -> None:
     for place in range(whole.size):
         share = shares[root.tights[place]]
         if share.number != NOWHERE and share.entries:
-            kept[tights], core.tights[tights], core.drift[tights] = (
-                place,
-                share.number,
-                root.drift[place],
-            )
+            kept[tights], core.tights[tights] = place, share.number
+            core.drift[tights] = root.drift[place]
             core.cells[share.number].place = tights
             tights += 1
     state.size, state.stride, state.has_drifted = tights, stride_for(tights), whole.has_drifted
