@@ -24,3 +24,7 @@ def scratch_floats(purpose: str, count: int) -> np.ndarray:
         pages = mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE)
         floats = _own.floats[purpose] = np.frombuffer(pages)
     return floats[:count]
+
+
+def scratch_integers(purpose: str, count: int) -> np.ndarray:
+    return scratch_floats(purpose, count).view(np.int64)

@@ -44,6 +44,22 @@ def copy(source: np.ndarray, first: int, target: np.ndarray, to: int, count: int
 
 
 @_intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start to bring an entry into the cache. A position beyond the array does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, to_keep, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(fetch, [address, to_read, to_keep, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+@_intrinsic
 def _bits_at(typing: Any, array: Any, first: Any) -> Any:
     """A bit for each of the BYTE_LANES bytes from `first` that is not 0."""
 

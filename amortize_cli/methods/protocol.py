@@ -10,6 +10,13 @@ if TYPE_CHECKING:
     from amortize_cli.problem.structure import Problem
     from amortize_cli.problem.work import Offers, Work
 
+# The offers of one call take this many bytes at most.
+MAX_OFFERED = 1 << 22
+
+
+def offered_at_once(work: Work, programs: np.ndarray) -> np.ndarray:
+    return programs[: MAX_OFFERED // (work.chosen.shape[1] + 1) + 1]
+
 
 class Cost(NamedTuple):
     """Efforts, counted in about nanoseconds and never timed, so that reruns decide alike."""

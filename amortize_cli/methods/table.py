@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from amortize_cli.methods import argmax, sparse_lp
+from amortize_cli.methods import argmax, flow, matching, path, sparse_lp
 from amortize_cli.methods.diagram import method as diagram
 from amortize_cli.methods.protocol import Method
 from amortize_cli.methods.simplex import method as simplex
 
 METHODS: dict[str, Method] = {
     "relaxation": argmax,
+    "path": path,
+    "matching": matching,
+    "flow": flow,
     "compiled": diagram,
     "simplex": simplex,
     "lp": sparse_lp,

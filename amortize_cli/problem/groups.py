@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, unsigned
+from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.columns import pack_columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
 from amortize_cli.problem.propagation import FREE, propagate
@@ -35,22 +36,21 @@ def find_groups(constraints: Constraints) -> np.ndarray:
 
 
 def as_groups(packed: np.ndarray) -> Groups:
-    return unpack_groups.py_func(packed)  # type: ignore[attr-defined]
+    return Groups(*fields(packed))
 
 
 @inlined
 def unpack_groups(packed: np.ndarray) -> Groups:
-    """The array starts with the position of each field, and that of its own end."""
     return Groups(
-        packed[packed[0] : packed[1]],
-        packed[packed[1] : packed[2]],
-        packed[packed[2] : packed[3]],
-        packed[packed[3] : packed[4]],
-        packed[packed[4] : packed[5]],
-        packed[packed[5] : packed[6]],
-        packed[packed[6] : packed[7]],
-        packed[packed[7] : packed[8]],
-        packed[packed[8] : packed[9]],
+        field(packed, 0),
+        field(packed, 1),
+        field(packed, 2),
+        field(packed, 3),
+        field(packed, 4),
+        field(packed, 5),
+        field(packed, 6),
+        field(packed, 7),
+        field(packed, 8),
     )
 
 
@@ -78,17 +78,7 @@ def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
     side_rows = _violable_rows(rows, fixed, group_of, start)
 
     columns = unpack_columns(variables, pack_columns(variables, rows, side_rows))
-    fields = (start, options, group_of, own_row, fixed, side_rows, *columns[:])
-    at = size = len(fields) + 1
-    for field in fields:
-        size += len(field)
-    packed = np.full(size, size, np.int64)
-    for position in range(len(fields)):
-        packed[position] = at
-        for value in fields[position]:
-            packed[at] = value
-            at += 1
-    return packed
+    return pack((start, options, group_of, own_row, fixed, side_rows, *columns[:]))
 
 
 @inlined

@@ -8,6 +8,7 @@ import numpy as np
 
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.groups import Groups, as_groups, find_groups
+from amortize_cli.problem.network import Network, as_network, find_network
 
 
 class Problem:
@@ -22,3 +23,12 @@ class Problem:
     @cached_property
     def groups(self) -> Groups:
         return as_groups(self.packed_groups)
+
+    @cached_property
+    def packed_network(self) -> np.ndarray:
+        """Empty if the class is no network, or if its groups say all."""
+        return find_network(self.constraints.packed, self.packed_groups)
+
+    @cached_property
+    def network(self) -> Network | None:
+        return as_network(self.packed_network) if len(self.packed_network) else None

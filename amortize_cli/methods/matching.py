@@ -1,0 +1,275 @@
+"""A dense bipartite matching: perfect, partial or rectangular, by shortest augmenting paths.
+
+The nodes of the smaller side are *seekers* and the others *posts*. Each has a price, and the two
+prices of a pair cover its gain. A node may stay *alone* for nothing, if it need not be matched,
+or by an arc to the outside. One seeker after another finds its cheapest way in, and each step of
+that is one vectorised pass over a line of the table of gains.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
+from amortize_cli.base.packing import field, pack
+from amortize_cli.base.scratch import scratch_integers
+from amortize_cli.base.vectors import LANES
+from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
+from amortize_cli.problem.network import Network, unpack_network
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Offers, Work
+from amortize_cli.proof.potentials import FORBIDDEN, MAX_POTENTIAL, find_gains, proven_gap
+
+# With more cells than this for each arc, `flow` is quicker.
+MAX_CELLS_PER_ARC = 12
+NOBODY = NO_ARC = -1
+# A post that must be matched is this cheap, which no sum of gains makes up for.
+WANTED = -MAX_POTENTIAL // 2
+UNREACHED = -FORBIDDEN // 2
+# Added to twice a post's distance. Among equally near ones, a vacant post ends the search.
+VACANT, HELD, SETTLED = 0, 1, 4 * UNREACHED
+CELL_EFFORT, STEP_EFFORT = 1.2, 15
+
+
+class Sides(NamedTuple):
+    seekers: np.ndarray  # their nodes
+    posts: np.ndarray
+    cell_arcs: np.ndarray  # by seeker and post, or empty if that is the order of the variables
+    lone_arcs: np.ndarray  # between a node and the outside
+
+
+class Market(NamedTuple):
+    """All but the first three are by seeker or by post, with spare posts to fill the last lanes."""
+
+    gains: np.ndarray
+    table: np.ndarray
+    alone: np.ndarray  # by node: its gain alone, and the arc for that
+    wages: np.ndarray  # the seekers' prices
+    post_of: np.ndarray
+    prices: np.ndarray
+    holders: np.ndarray
+    distances: np.ndarray
+    reached_from: np.ndarray
+    states: np.ndarray
+    settled: np.ndarray
+
+
+def likely_cost(problem: Problem) -> Cost | None:
+    if (network := problem.network) is None:
+        return None
+    cells = _count_cells(problem.packed_network)
+    if not 0 < cells <= MAX_CELLS_PER_ARC * (problem.variables - len(network.loops)):
+        return None
+    return Cost(setup=0, each=200 + 5 * cells)
+
+
+def prepare(problem: Problem, budget: float) -> Prepared:
+    sides = _find_sides(problem.packed_network)
+    if not len(sides):
+        return Prepared(None, 5 * problem.size)
+    room = 3 * (problem.size + len(sides)) + LANES
+    return Prepared(Matching(problem.packed_network, sides, room, sides.nbytes), 5 * problem.size)
+
+
+class Matching(NamedTuple):
+    packed_network: np.ndarray
+    packed_sides: np.ndarray
+    room: int
+    nbytes: int
+
+    def answer(
+        self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
+    ) -> Offers:
+        arena, some = scratch_integers("method", self.room), offered_at_once(work, programs)
+        return Offers(*_answer(*self[:2], arena, budget, work.sharpened, work.facts, some))
+
+
+@kernel
+def _count_cells(packed_network: np.ndarray) -> int:
+    """Return the product of the sizes of the two sides, or 0 if this is no matching."""
+    network, sources = unpack_network(packed_network), 0
+    for node in range(len(network.low)):
+        first, middle, stop = network.start[2 * node : 2 * node + 3]
+        is_source = middle == stop and network.high[node] == 1
+        if not is_source and not (first == middle and network.low[node] == -1):
+            return 0
+        sources += is_source
+    return sources * (len(network.low) - sources)
+
+
+@kernel
+def _find_sides(packed_network: np.ndarray) -> np.ndarray:
+    """Return nothing if two arcs join the same pair."""
+    network = unpack_network(packed_network)
+    outside, arcs = len(network.low), len(network.tail)
+    place, sizes = np.empty(outside, np.int64), np.zeros(2, np.int64)
+    members = np.empty((2, outside), np.int64)
+    for node in range(outside):
+        side = signed(network.high[node] != 1)
+        place[node], members[side, sizes[side]] = sizes[side], node
+        sizes[side] += 1
+    seeking = signed(sizes[1] < sizes[0])
+    width, lone, count = sizes[1 - seeking], np.empty(arcs, np.int64), 0
+    cell_arcs, is_in_order = np.full(sizes[0] * sizes[1], NO_ARC, np.int64), True
+    for arc in range(arcs):
+        ends = network.tail[arc], network.head[arc]
+        if max(ends) < outside:
+            cell = place[ends[seeking]] * width + place[ends[1 - seeking]]
+            if cell_arcs[cell] != NO_ARC:
+                return lone[:0]
+            cell_arcs[cell], is_in_order = arc, is_in_order and cell == arc
+        elif min(ends) < outside:
+            lone[count], count = arc, count + 1
+    seekers, posts = members[seeking, : sizes[seeking]], members[1 - seeking, :width]
+    is_in_order = is_in_order and not count + len(network.loops) and arcs == len(cell_arcs)
+    return pack((seekers, posts, cell_arcs[: 0 if is_in_order else len(cell_arcs)], lone[:count]))
+
+
+@kernel
+def _answer(
+    packed_network: np.ndarray,
+    packed_sides: np.ndarray,
+    arena: np.ndarray,
+    budget: float,
+    objectives: np.ndarray,
+    facts: np.ndarray,
+    programs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, float]:
+    network, packed = unpack_network(packed_network), packed_sides
+    sides = Sides(field(packed, 0), field(packed, 1), field(packed, 2), field(packed, 3))
+    arcs, nodes, room = len(network.tail), len(network.low) + 1, len(arena) // 3
+    lines = np.empty((8, -(-len(sides.posts) // LANES) * LANES), np.int64)
+    gains, spare, potentials = arena[:room], arena[2 * room :], np.zeros(nodes, np.int64)
+    table, alone = arena[room:] if len(sides.cell_arcs) else arena, np.empty((nodes, 2), np.int64)
+    market = Market(
+        gains, table, alone, lines[0], lines[1], lines[2], lines[3], lines[4], lines[5], lines[6], lines[7]
+    )
+    chosen, gaps = np.empty((len(programs), arcs), np.uint8), np.full(len(programs), np.inf)
+    tried, effort = 0, 0.0
+    while tried < len(programs) and (effort < budget or not tried):
+        objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
+        find_gains(network, objective, scale, gains, chosen[tried])
+        is_matched, steps = _match(network, sides, market, budget)
+        if is_matched and _write_down(network, sides, market, potentials, chosen[tried]):
+            gaps[tried] = proven_gap(
+                network, objective, scale, gains, potentials, chosen[tried], spare
+            )
+        tried, effort = tried + 1, effort + steps
+    return chosen[:tried], gaps[:tried], effort
+
+
+@subroutine
+def _match(network: Network, sides: Sides, market: Market, budget: float) -> tuple[bool, float]:
+    """Return whether every seeker found a way in, and the effort. `flow` can prove the opposite."""
+    height, width = len(sides.seekers), len(sides.posts)
+    market.gains[len(market.gains) - 1] = FORBIDDEN
+    for cell in range(len(sides.cell_arcs)):
+        market.table[cell] = market.gains[sides.cell_arcs[cell]]
+    for cell in range(height * width, height * width + LANES):
+        market.table[cell] = FORBIDDEN
+    is_perfect = _value_solitude(network, sides, market) and height == width
+    for post in range(len(market.prices)):
+        alone = market.alone[sides.posts[post], 0] if post < width else 0
+        market.prices[post], market.holders[post] = max(alone, WANTED), NOBODY
+        market.states[post] = VACANT if post < width else SETTLED
+    # If no post stays vacant, any first prices will do, and their best gains make the paths short.
+    for seeker in range(height if is_perfect else 0):
+        for post in range(unsigned(len(market.prices))):
+            gain = market.table[unsigned(seeker * width) + post]
+            market.prices[post] = max(market.prices[post], gain)
+    for post in range(width, len(market.prices)):
+        market.prices[post] = 0
+    effort = 100 + CELL_EFFORT * height * width
+    for seeker in range(height):
+        steps = _admit(sides, market, seeker)
+        effort += steps * (STEP_EFFORT + width / 4)
+        if not steps or effort > budget and seeker < height - 1:
+            return False, effort
+    return True, effort
+
+
+@inlined
+def _value_solitude(network: Network, sides: Sides, market: Market) -> bool:
+    """Fill in `alone`, and tell whether every seeker must have a post."""
+    alone = market.alone
+    for node in range(len(network.low)):
+        alone[node, 0] = FORBIDDEN if network.low[node] == network.high[node] else 0
+        alone[node, 1] = NO_ARC
+    for arc in sides.lone_arcs:
+        node = min(network.tail[arc], network.head[arc])
+        if market.gains[arc] > alone[node, 0]:
+            alone[node, 0], alone[node, 1] = market.gains[arc], arc
+    all_must = True
+    for node in sides.seekers:
+        all_must &= alone[node, 0] == FORBIDDEN
+    return all_must
+
+
+@inlined
+def _nearest_post(market: Market, seeker: int, first_cell: int, base: int) -> tuple[int, int]:
+    """Reach out from a seeker. Return the nearest post that is not settled, and its distance."""
+    distances, states, least, nearest = market.distances, market.states, SETTLED, 0
+    for post in range(unsigned(len(distances))):
+        length = base + market.prices[post] - market.table[unsigned(first_cell) + post]
+        market.reached_from[post] = seeker if length < distances[post] else market.reached_from[post]
+        distances[post] = min(length, distances[post])
+        least = min(least, 2 * distances[post] + states[post])
+    for post in range(unsigned(len(distances))):
+        nearest = max(nearest, signed(post) if 2 * distances[post] + states[post] == least else 0)
+    return nearest, least >> 1
+
+
+@inlined
+def _admit(sides: Sides, market: Market, newcomer: int) -> int:
+    """Return the number of steps, or 0 if there is no way in."""
+    wages, holders, distances = market.wages, market.holders, market.distances
+    for post in range(len(distances)):
+        distances[post] = UNREACHED
+    wages[newcomer], market.post_of[newcomer] = 0, NOBODY
+    seeker, distance, count, leaver, leaving = newcomer, 0, 0, NOBODY, UNREACHED
+    while True:
+        base = distance + wages[seeker]
+        if base - market.alone[sides.seekers[seeker], 0] < leaving:
+            leaver, leaving = seeker, base - market.alone[sides.seekers[seeker], 0]
+        post, distance = _nearest_post(market, seeker, seeker * len(sides.posts), base)
+        if leaving <= distance or holders[post] == NOBODY:
+            break
+        market.settled[count], market.states[post] = post, SETTLED
+        seeker, count = holders[post], count + 1
+    if min(leaving, distance) >= UNREACHED:
+        return 0
+
+    if leaving <= distance:
+        distance, post, market.post_of[leaver] = leaving, market.post_of[leaver], NOBODY
+    for settled in market.settled[:count]:
+        market.prices[settled] += distance - distances[settled]
+        wages[holders[settled]] -= distance - distances[settled]
+        market.states[settled] = HELD
+    wages[newcomer] = -distance
+    while post != NOBODY:
+        seeker = holders[post] = market.reached_from[post]
+        market.states[post] = HELD
+        market.post_of[seeker], post = post, market.post_of[seeker]
+    return count + 1
+
+
+@subroutine
+def _write_down(
+    network: Network, sides: Sides, market: Market, potentials: np.ndarray, chosen: np.ndarray
+) -> bool:
+    sign, width = 1 if network.high[sides.seekers[0]] == 1 else -1, len(sides.posts)
+    for seeker in range(len(sides.seekers)):
+        node, cell = sides.seekers[seeker], seeker * width + market.post_of[seeker]
+        potentials[node] = sign * market.wages[seeker]
+        if market.post_of[seeker] != NOBODY:
+            market.alone[node, 1] = sides.cell_arcs[cell] if len(sides.cell_arcs) else cell
+    for post in range(width):
+        potentials[sides.posts[post]] = -sign * market.prices[post]
+        if market.holders[post] != NOBODY:
+            market.alone[sides.posts[post], 1] = NO_ARC
+    for node in range(len(network.low)):
+        if market.alone[node, 1] != NO_ARC:
+            chosen[market.alone[node, 1]] = 1
+    return True
