@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.base.path_names import local_path
-from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
+from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings, checked_jobs
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.from_scipy import class_of
@@ -22,7 +22,7 @@ from amortize_cli.problem.layouts import LayoutMemo
 from amortize_cli.problem.numbers.large_integers import blurred_rows
 from amortize_cli.problem.work import FEASIBLE, OPTIMAL, STATUSES, UNKNOWN
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.matrix import load_matrix, objective_fault, values_and_bounds
+from amortize_cli.schedule.matrix import InvalidObjective, solve_matrix
 from amortize_cli.schedule.sources import source_names
 
 if TYPE_CHECKING:
@@ -122,6 +122,9 @@ class Amortizer:
         An integer solver of your own, in place of CP-SAT: see `Solver`.
     memory
         MiB for the classes kept in memory.
+    jobs
+        Threads that may share the objectives of one `solve_many`. A `solver` of your own is called
+        by one of them at a time.
     """
 
     def __init__(
@@ -138,6 +141,7 @@ class Amortizer:
         time_limit: float | None = None,
         seed: int = 0,
         memory: int = DEFAULT_MEMORY_MIB,
+        jobs: int = 1,
     ) -> None:
         settings = Settings.from_options(
             scheme=scheme,
@@ -149,7 +153,9 @@ class Amortizer:
             seed=seed,
         )
         folder = None if cache is None else local_path(cache).absolute()
-        self._engine = Engine(settings, folder, read_only, solver, memory << 20)
+        self._engine = Engine(
+            settings, folder, read_only, solver, memory << 20, jobs=checked_jobs(jobs)
+        )
         self._layouts = LayoutMemo()
 
     @property
@@ -201,13 +207,12 @@ class Amortizer:
         if prepared.variables != matrix.shape[1]:
             sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
             raise InputError(f"objective: {sizes}; give one for each")
-        work, invalid = load_matrix(matrix, sign)
-        if invalid is not None:
-            raise InputError(f"{place.format(invalid)}{objective_fault(matrix[invalid], sign)}")
-        self._engine.solve(prepared, work)
+        try:
+            found = solve_matrix(self._engine, prepared, matrix, sign)
+        except InvalidObjective as error:
+            raise InputError(f"{place.format(error.program)}{error}") from None
         self._engine.context.counts["instances"] += len(matrix)
-        figures = values_and_bounds(sign, matrix, work.chosen, work.facts)
-        return Solutions(work.chosen, work.facts, figures)
+        return Solutions(*found)
 
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:

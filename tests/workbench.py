@@ -38,9 +38,7 @@ def integer_class(matrix, lower, upper):
 
 
 def work_of(objectives):
-    work, invalid = load_matrix(np.array(objectives, np.float64))
-    assert invalid is None
-    return work
+    return load_matrix(np.array(objectives, np.float64))
 
 
 def solutions_of(work):

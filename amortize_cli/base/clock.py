@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 
-class _Pauses(threading.local):
-    total = 0.0
+@dataclass
+class _Pauses:
+    total: float = 0.0
 
 
-_pauses = _Pauses()
+# A thread has its own clock, which those that it shares work with inherit.
+_pauses: ContextVar[_Pauses] = ContextVar("pauses")
+
+
+def _own_pauses() -> _Pauses:
+    if (pauses := _pauses.get(None)) is None:
+        _pauses.set(pauses := _Pauses())
+    return pauses
 
 
 def now() -> float:
-    """Seconds of this thread's time outside pauses, from an arbitrary start."""
-    return time.perf_counter() - _pauses.total
+    """Seconds outside pauses, from an arbitrary start."""
+    return time.perf_counter() - _own_pauses().total
 
 
 @contextmanager
@@ -26,4 +35,4 @@ def paused() -> Iterator[None]:
     try:
         yield
     finally:
-        _pauses.total = time.perf_counter() - stopped_at
+        _own_pauses().total = time.perf_counter() - stopped_at

@@ -7,6 +7,7 @@ import inspect
 import os
 import re
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -66,14 +67,18 @@ def _compiled(function: Function, **options: bool) -> Function:
         dispatcher = wrap(function, error_model="numpy", **options)
     finally:
         config.CACHE_DIR = theirs
-    # Numba calls this for argument types that it has not met, to compile or load the code.
-    compile_for = dispatcher._compile_for_args
+    # Numba calls these for argument types that it has not met: to name them, and to load the code.
+    compile_for, name_type = dispatcher._compile_for_args, dispatcher.typeof_pyval
 
     def start_up(*arguments: Any) -> Any:
         with clock.paused(), process.loading_compiled_code():
             return compile_for(*arguments)
 
-    dispatcher._compile_for_args = start_up
+    def first_type(argument: Any) -> Any:
+        with nullcontext() if dispatcher.overloads else clock.paused():
+            return name_type(argument)
+
+    dispatcher._compile_for_args, dispatcher.typeof_pyval = start_up, first_type
     return cast(Function, dispatcher)
 
 

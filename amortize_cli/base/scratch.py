@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import mmap
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -16,15 +18,28 @@ class _Own(threading.local):
 _own = _Own()
 
 
+def untouched_floats(count: int) -> np.ndarray:
+    """Only pages in use take room. NumPy would ask for huge ones, which take milliseconds."""
+    return np.frombuffer(mmap.mmap(-1, 8 * max(count, 1), mmap.MAP_PRIVATE))
+
+
 def scratch_floats(purpose: str, count: int) -> np.ndarray:
-    """Return what the thread's next call for this purpose returns. Only pages in use take room."""
+    """Return what the thread's next call for this purpose returns."""
     floats = _own.floats.get(purpose)
     if floats is None or len(floats) < count:
-        # NumPy would ask for huge pages, and clearing one can take milliseconds.
-        pages = mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE)
-        floats = _own.floats[purpose] = np.frombuffer(pages)
+        floats = _own.floats[purpose] = untouched_floats(count)
     return floats[:count]
 
 
 def scratch_integers(purpose: str, count: int) -> np.ndarray:
     return scratch_floats(purpose, count).view(np.int64)
+
+
+@contextmanager
+def borrowed_floats(purpose: str, count: int) -> Iterator[np.ndarray]:
+    """The same for memory that stays in use while the thread may ask again."""
+    floats, whole = scratch_floats(purpose, count), _own.floats.pop(purpose)
+    try:
+        yield floats
+    finally:
+        _own.floats[purpose] = whole

@@ -29,6 +29,7 @@ SCHEME_OPTIONS = {
 }
 CLASSES = ("constraints", "key")
 DEFAULT_MEMORY_MIB = 384
+MAX_JOBS = 1024
 
 
 def applies(option: str, scheme: str) -> bool:
@@ -84,6 +85,12 @@ class Settings:
         for problem, holds in checks.items():
             if not holds:
                 raise SettingsError(problem)
+
+
+def checked_jobs(jobs: Any) -> int:
+    if not _is_count(jobs, 1) or jobs > MAX_JOBS:
+        raise SettingsError(f"jobs is {jobs!r}: use a whole number from 1 to {MAX_JOBS}")
+    return int(jobs)
 
 
 def _is_count(value: Any, least: int) -> bool:

@@ -44,6 +44,21 @@ def copy(source: np.ndarray, first: int, target: np.ndarray, to: int, count: int
 
 
 @_intrinsic
+def are_equal(typing: Any, array: Any, left: Any, right: Any, count: Any) -> Any:
+    """Compare two stretches of an array, with the C library."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        own, pointer = context.make_array(array)(context, builder, arguments[0]), cgutils.voidptr_t
+        starts = [builder.bitcast(builder.gep(own.data, [at]), pointer) for at in arguments[1:3]]
+        kind = ir.FunctionType(cgutils.int32_t, [pointer, pointer, cgutils.intp_t])
+        compare = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
+        order = builder.call(compare, [*starts, builder.mul(arguments[3], own.itemsize)])
+        return cgutils.is_null(builder, order)
+
+    return types.boolean(array, *[types.int64] * 3), generate
+
+
+@_intrinsic
 def prefetch(typing: Any, array: Any, position: Any) -> Any:
     """Start to bring an entry into the cache. A position beyond the array does no harm."""
 
@@ -85,8 +100,11 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
 def list_ones(vector: np.ndarray, ones: np.ndarray) -> int:
     """Write the positions of the ones among some bytes into `ones`, and count them."""
     count, last = 0, len(vector) - BYTE_LANES
-    for first in range(0, len(vector) if last >= 0 else 0, BYTE_LANES):
-        bits = _bits_at(vector, min(first, last)) >> max(first - last, 0)
+    for first in range(0, len(vector) if last >= 0 else 0, 64):
+        bits = 0
+        for part in range(first, first + 64, BYTE_LANES):
+            overlap = min(max(part - last, 0), BYTE_LANES)
+            bits |= _bits_at(vector, min(part, last)) >> overlap << (part - first)
         while bits:
             ones[unsigned(count)] = first + _lowest_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
@@ -99,7 +117,10 @@ def list_ones(vector: np.ndarray, ones: np.ndarray) -> int:
 
 @_intrinsic
 def best_of(typing: Any, best: Any, to: Any, low: Any, high: Any, costs: Any, cost: Any) -> Any:
-    """Set best[to] to max(best[low], best[high] + costs[cost]), for LANES floats from each."""
+    """Set best[to] to max(best[low], best[high] + costs[cost]), for LANES floats from each.
+
+    Returns a bit for each lane in which the second is greater.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         own = [_address(context, builder, best, arguments[0], at, LANES) for at in arguments[1:4]]
@@ -108,6 +129,35 @@ def best_of(typing: Any, best: Any, to: Any, low: Any, high: Any, costs: Any, co
         taken = builder.fadd(rest, score)
         is_better = builder.fcmp_ordered(">", taken, without)
         builder.store(builder.select(is_better, taken, without), own[0], align=8)
+        return builder.bitcast(is_better, ir.IntType(LANES))
+
+    return types.uint8(best, *[types.int64] * 3, costs, types.int64), generate
+
+
+@_intrinsic
+def interleave(typing: Any, source: Any, starts: Any, first: Any, target: Any) -> Any:
+    """Set target[LANES * i + lane] to source[starts[lane] + i], for LANES of i from `first`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def index(number: int) -> Any:
+            return cgutils.intp_t(number)
+
+        lines, places = [], context.make_array(starts)(context, builder, arguments[1]).data
+        for lane in range(LANES):
+            at = builder.add(builder.load(builder.gep(places, [index(lane)])), arguments[2])
+            line = _address(context, builder, source, arguments[0], at, LANES)
+            lines.append(builder.load(line, align=8))
+        # Three perfect shuffles of eight lines transpose them.
+        half, lanes = LANES // 2, ir.VectorType(cgutils.int32_t, LANES)
+        zips = [lanes([at + k // 2 + k % 2 * LANES for k in range(LANES)]) for at in (0, half)]
+        for _ in range(LANES.bit_length() - 1):
+            pairs = zip(lines[:half], lines[half:], strict=True)
+            lines = [builder.shuffle_vector(*pair, order) for pair in pairs for order in zips]
+        for step, line in enumerate(lines):
+            at = builder.mul(builder.add(arguments[2], index(step)), index(LANES))
+            builder.store(
+                line, _address(context, builder, target, arguments[3], at, LANES), align=8
+            )
         return context.get_dummy_value()
 
-    return types.none(best, *[types.int64] * 3, costs, types.int64), generate
+    return types.none(source, starts, types.int64, target), generate

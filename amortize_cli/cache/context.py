@@ -25,6 +25,7 @@ class Context:
     settings: Settings
     cache: Cache
     solver: Solver | None = None  # None for CP-SAT
+    jobs: int = 1  # threads
     counts: Counter[str] = field(default_factory=Counter)
     span: Span | None = None  # the corpus rows being answered, so that support counts them once
     pulse: Callable[[], None] = lambda: None  # called between slow steps; raises to stop

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from amortize_cli.cache.evidence import Evidence
 from amortize_cli.cache.plans import StoredPlan, best_plans, plan_records
-from amortize_cli.methods.protocol import Plan
+from amortize_cli.methods.protocol import Cost, Plan
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.structure import Problem
 
@@ -33,7 +33,7 @@ class Preparation:
 
     plan: Plan | None = None
     failed_budget: float = 0.0
-    scratch: dict[str, Any] = field(default_factory=dict)
+    scratches: list[dict[str, Any]] = field(default_factory=list)  # those that no thread has now
 
 
 Ledger = defaultdict[int, Account]  # by the stage's place in its scheme
@@ -43,6 +43,8 @@ class KnownClass:
     def __init__(self, constraints: Constraints, view: View | None) -> None:
         self.constraints, self.problem, self._view = constraints, Problem(constraints), view
         self.ledger: Ledger = defaultdict(Account)
+        self.next_levels: dict[int, int] = {}  # past the stages that do not apply
+        self.costs: dict[str, Cost | None] = {}
         self.preparations: dict[str, Preparation] = {}
         self.unsaved_plans: dict[str, StoredPlan] = {}
         self._kept: dict[str, Any] = {}

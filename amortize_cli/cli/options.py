@@ -15,6 +15,7 @@ from amortize_cli.base.errors import InputError, SettingsError, first_line
 from amortize_cli.base.settings import (
     CLASSES,
     DEFAULT_MEMORY_MIB,
+    MAX_JOBS,
     SCHEME_OPTIONS,
     Settings,
     applies,
@@ -126,7 +127,7 @@ effort = together(
         "--time-limit", type=float, metavar="SECONDS", help="The most that one solver call takes."
     ),
     click.option(
-        "--jobs", type=click.IntRange(1, 1024), default=1, metavar="N", help="Processes to use."
+        "--jobs", type=click.IntRange(1, MAX_JOBS), default=1, metavar="N", help="Cores to use."
     ),
     click.option(
         "--memory",

@@ -72,7 +72,9 @@ class Flow(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
         arena, some = scratch_integers("method", 7 * self.cells), offered_at_once(work, programs)
-        return Offers(*_answer(self.packed_network, arena, budget, work.sharpened, work.facts, some))
+        return Offers(
+            *_answer(self.packed_network, arena, budget, work.sharpened, work.facts, some)
+        )
 
 
 @kernel
@@ -182,7 +184,9 @@ def _list_steps(
         for side in range(2):
             ends, takes = network.tail if side else network.head, (direction > 0) != side
             first = unsigned(2 * node + side)
-            for k in range(unsigned(network.start[first]), unsigned(network.start[first + unsigned(1)])):
+            for k in range(
+                unsigned(network.start[first]), unsigned(network.start[first + unsigned(1)])
+            ):
                 arc = unsigned(network.arcs[k])
                 if (chosen[arc] == 0) == takes and search.gains[arc] != FORBIDDEN:
                     step, count = search.steps[unsigned(count)], count + 1

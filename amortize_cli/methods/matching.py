@@ -17,7 +17,7 @@ from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import LANES
 from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
-from amortize_cli.problem.network import Network, unpack_network
+from amortize_cli.problem.network import Network, arriving, leaving, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.potentials import FORBIDDEN, MAX_POTENTIAL, find_gains, proven_gap
@@ -30,7 +30,7 @@ WANTED = -MAX_POTENTIAL // 2
 UNREACHED = -FORBIDDEN // 2
 # Added to twice a post's distance. Among equally near ones, a vacant post ends the search.
 VACANT, HELD, SETTLED = 0, 1, 4 * UNREACHED
-CELL_EFFORT, STEP_EFFORT = 1.2, 15
+CELL_EFFORT, STEP_EFFORT = 1.6, 30
 
 
 class Sides(NamedTuple):
@@ -57,20 +57,15 @@ class Market(NamedTuple):
 
 
 def likely_cost(problem: Problem) -> Cost | None:
-    if (network := problem.network) is None:
+    if problem.network is None or not len(_find_sides(problem.packed_network)):
         return None
-    cells = _count_cells(problem.packed_network)
-    if not 0 < cells <= MAX_CELLS_PER_ARC * (problem.variables - len(network.loops)):
-        return None
-    return Cost(setup=0, each=200 + 5 * cells)
+    return Cost(setup=0, each=300 + 2 * problem.size)
 
 
 def prepare(problem: Problem, budget: float) -> Prepared:
     sides = _find_sides(problem.packed_network)
-    if not len(sides):
-        return Prepared(None, 5 * problem.size)
-    room = 3 * (problem.size + len(sides)) + LANES
-    return Prepared(Matching(problem.packed_network, sides, room, sides.nbytes), 5 * problem.size)
+    room = 3 * (problem.variables + len(sides) + LANES)
+    return Prepared(Matching(problem.packed_network, sides, room, sides.nbytes), 2 * problem.size)
 
 
 class Matching(NamedTuple):
@@ -87,29 +82,21 @@ class Matching(NamedTuple):
 
 
 @kernel
-def _count_cells(packed_network: np.ndarray) -> int:
-    """Return the product of the sizes of the two sides, or 0 if this is no matching."""
-    network, sources = unpack_network(packed_network), 0
-    for node in range(len(network.low)):
-        first, middle, stop = network.start[2 * node : 2 * node + 3]
-        is_source = middle == stop and network.high[node] == 1
-        if not is_source and not (first == middle and network.low[node] == -1):
-            return 0
-        sources += is_source
-    return sources * (len(network.low) - sources)
-
-
-@kernel
 def _find_sides(packed_network: np.ndarray) -> np.ndarray:
-    """Return nothing if two arcs join the same pair."""
+    """Return nothing unless this is a dense matching, with one arc at most for each pair."""
     network = unpack_network(packed_network)
     outside, arcs = len(network.low), len(network.tail)
     place, sizes = np.empty(outside, np.int64), np.zeros(2, np.int64)
     members = np.empty((2, outside), np.int64)
     for node in range(outside):
         side = signed(network.high[node] != 1)
+        wrong_way = leaving(network, node) if side else arriving(network, node)
+        if len(wrong_way) or (side and network.low[node] != -1):
+            return place[:0]
         place[node], members[side, sizes[side]] = sizes[side], node
         sizes[side] += 1
+    if not 0 < sizes[0] * sizes[1] <= MAX_CELLS_PER_ARC * (arcs - len(network.loops)):
+        return place[:0]
     seeking = signed(sizes[1] < sizes[0])
     width, lone, count = sizes[1 - seeking], np.empty(arcs, np.int64), 0
     cell_arcs, is_in_order = np.full(sizes[0] * sizes[1], NO_ARC, np.int64), True
@@ -118,7 +105,7 @@ def _find_sides(packed_network: np.ndarray) -> np.ndarray:
         if max(ends) < outside:
             cell = place[ends[seeking]] * width + place[ends[1 - seeking]]
             if cell_arcs[cell] != NO_ARC:
-                return lone[:0]
+                return place[:0]
             cell_arcs[cell], is_in_order = arc, is_in_order and cell == arc
         elif min(ends) < outside:
             lone[count], count = arc, count + 1
@@ -144,7 +131,17 @@ def _answer(
     gains, spare, potentials = arena[:room], arena[2 * room :], np.zeros(nodes, np.int64)
     table, alone = arena[room:] if len(sides.cell_arcs) else arena, np.empty((nodes, 2), np.int64)
     market = Market(
-        gains, table, alone, lines[0], lines[1], lines[2], lines[3], lines[4], lines[5], lines[6], lines[7]
+        gains,
+        table,
+        alone,
+        lines[0],
+        lines[1],
+        lines[2],
+        lines[3],
+        lines[4],
+        lines[5],
+        lines[6],
+        lines[7],
     )
     chosen, gaps = np.empty((len(programs), arcs), np.uint8), np.full(len(programs), np.inf)
     tried, effort = 0, 0.0
@@ -152,7 +149,8 @@ def _answer(
         objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
         find_gains(network, objective, scale, gains, chosen[tried])
         is_matched, steps = _match(network, sides, market, budget)
-        if is_matched and _write_down(network, sides, market, potentials, chosen[tried]):
+        if is_matched:
+            _write_down(network, sides, market, potentials, chosen[tried])
             gaps[tried] = proven_gap(
                 network, objective, scale, gains, potentials, chosen[tried], spare
             )
@@ -185,7 +183,7 @@ def _match(network: Network, sides: Sides, market: Market, budget: float) -> tup
     for seeker in range(height):
         steps = _admit(sides, market, seeker)
         effort += steps * (STEP_EFFORT + width / 4)
-        if not steps or effort > budget and seeker < height - 1:
+        if not steps or (effort > budget and seeker < height - 1):
             return False, effort
     return True, effort
 
@@ -213,7 +211,9 @@ def _nearest_post(market: Market, seeker: int, first_cell: int, base: int) -> tu
     distances, states, least, nearest = market.distances, market.states, SETTLED, 0
     for post in range(unsigned(len(distances))):
         length = base + market.prices[post] - market.table[unsigned(first_cell) + post]
-        market.reached_from[post] = seeker if length < distances[post] else market.reached_from[post]
+        market.reached_from[post] = (
+            seeker if length < distances[post] else market.reached_from[post]
+        )
         distances[post] = min(length, distances[post])
         least = min(least, 2 * distances[post] + states[post])
     for post in range(unsigned(len(distances))):
@@ -228,21 +228,21 @@ def _admit(sides: Sides, market: Market, newcomer: int) -> int:
     for post in range(len(distances)):
         distances[post] = UNREACHED
     wages[newcomer], market.post_of[newcomer] = 0, NOBODY
-    seeker, distance, count, leaver, leaving = newcomer, 0, 0, NOBODY, UNREACHED
+    seeker, distance, count, leaver, to_leave = newcomer, 0, 0, NOBODY, UNREACHED
     while True:
         base = distance + wages[seeker]
-        if base - market.alone[sides.seekers[seeker], 0] < leaving:
-            leaver, leaving = seeker, base - market.alone[sides.seekers[seeker], 0]
+        if base - market.alone[sides.seekers[seeker], 0] < to_leave:
+            leaver, to_leave = seeker, base - market.alone[sides.seekers[seeker], 0]
         post, distance = _nearest_post(market, seeker, seeker * len(sides.posts), base)
-        if leaving <= distance or holders[post] == NOBODY:
+        if to_leave <= distance or holders[post] == NOBODY:
             break
         market.settled[count], market.states[post] = post, SETTLED
         seeker, count = holders[post], count + 1
-    if min(leaving, distance) >= UNREACHED:
+    if min(to_leave, distance) >= UNREACHED:
         return 0
 
-    if leaving <= distance:
-        distance, post, market.post_of[leaver] = leaving, market.post_of[leaver], NOBODY
+    if to_leave <= distance:
+        distance, post, market.post_of[leaver] = to_leave, market.post_of[leaver], NOBODY
     for settled in market.settled[:count]:
         market.prices[settled] += distance - distances[settled]
         wages[holders[settled]] -= distance - distances[settled]
@@ -258,7 +258,7 @@ def _admit(sides: Sides, market: Market, newcomer: int) -> int:
 @subroutine
 def _write_down(
     network: Network, sides: Sides, market: Market, potentials: np.ndarray, chosen: np.ndarray
-) -> bool:
+) -> None:
     sign, width = 1 if network.high[sides.seekers[0]] == 1 else -1, len(sides.posts)
     for seeker in range(len(sides.seekers)):
         node, cell = sides.seekers[seeker], seeker * width + market.post_of[seeker]
@@ -272,4 +272,3 @@ def _write_down(
     for node in range(len(network.low)):
         if market.alone[node, 1] != NO_ARC:
             chosen[market.alone[node, 1]] = 1
-    return True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,7 +38,7 @@ class Plan(Protocol):
 
         Start no program once `budget` is spent, and give up on one that alone takes more.
         A plan may ignore `work.limits`, as they only narrow the feasible set. `scratch` starts
-        empty and returns with each call. It is handed on when rows are added to the class.
+        empty and returns with later calls, one at a time. It is handed on when rows are added.
         """
         ...
 
@@ -58,7 +58,6 @@ class Method(Protocol):
     def prepare(self, problem: Problem, budget: float) -> Prepared: ...
 
 
-@runtime_checkable
 class StoredMethod(Protocol):
     """A method whose plans are dear enough to keep in the cache, under its name and `VERSION`."""
 

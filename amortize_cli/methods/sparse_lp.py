@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base import clock
-from amortize_cli.base.helper_thread import helper_thread
 from amortize_cli.base.jit import kernel
+from amortize_cli.base.threads import helper_thread
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.lp import CELL, MAX_TIGHT
 from amortize_cli.methods.simplex.method import Relaxation, relaxation_of

@@ -7,11 +7,15 @@ from amortize_cli.methods.diagram import method as diagram
 from amortize_cli.methods.protocol import Method
 from amortize_cli.methods.simplex import method as simplex
 
-METHODS: dict[str, Method] = {
-    "relaxation": argmax,
+# Each is for one structure. A class is split early if that brings one of them a part.
+SPECIALISTS: dict[str, Method] = {
     "path": path,
     "matching": matching,
     "flow": flow,
+}
+METHODS: dict[str, Method] = {
+    "relaxation": argmax,
+    **SPECIALISTS,
     "compiled": diagram,
     "simplex": simplex,
     "lp": sparse_lp,

@@ -14,6 +14,7 @@ import numpy as np
 import xxhash
 
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
+from amortize_cli.base.vectors import are_equal
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
@@ -41,16 +42,15 @@ class Ragged(NamedTuple):
 def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
     """Split rows of equal int64 `labels` until they are equal in every column too.
 
-    Returns each row's layout, numbered by first appearance, and the first row of each layout.
+    Returns each row's layout, and the first row of each layout.
     """
     for column in columns:
         if column.present is not None:
             labels = 2 * labels + column.present
-    no_words = np.frombuffer(b"", np.uint32)
-    labels, firsts = _refine(labels, no_words, np.zeros(len(labels) + 1, np.int64), 0)
-    for values, offsets, _ in columns:
-        labels, firsts = _refine(labels, _words(values), offsets, values.itemsize // 4)
-    return labels, firsts
+    layouts, firsts, found = np.zeros(len(labels), np.int32), np.zeros(len(labels), np.int32), 1
+    for values, offsets, _ in [Ragged(labels, np.arange(len(labels) + 1)), *columns]:
+        found = _refine(layouts, firsts, found, _words(values), offsets, values.itemsize // 4)
+    return layouts, firsts[:found]
 
 
 def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
@@ -123,62 +123,68 @@ def _from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
 
 @inlined
 def _equal(words: np.ndarray, offsets: np.ndarray, width: int, a: int, b: int) -> bool:
-    length = (offsets[a + 1] - offsets[a]) * width
-    if length != (offsets[b + 1] - offsets[b]) * width:
+    left, right = offsets[unsigned(a)], offsets[unsigned(b)]
+    length = offsets[unsigned(a + 1)] - left
+    if length != offsets[unsigned(b + 1)] - right:
         return False
-    left, right = unsigned(offsets[a] * width), unsigned(offsets[b] * width)
-    difference = np.uint32(0)
-    for k in range(unsigned(length)):
-        difference = np.uint32(difference | (words[left + k] ^ words[right + k]))
-    return not difference
+    return are_equal(words, left * width, right * width, length * width)
+
+
+@inlined
+def _checksum(words: np.ndarray, first: int, count: int, seed: int) -> int:
+    checksum = np.uint32(seed)
+    for k in range(unsigned(count)):
+        word = words[unsigned(first) + k]
+        mixed = np.uint32(np.uint32(word ^ (word >> 19)) * np.uint32(0x9E3779B1))
+        mixed = np.uint32(np.uint32(mixed ^ (mixed >> 15)) * np.uint32(2 * k + 1))
+        checksum = np.uint32(checksum + mixed)
+    return signed(checksum) * 0x61C88647 >> 16
 
 
 @kernel
 def _refine(
-    labels: np.ndarray, words: np.ndarray, offsets: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Relabel rows by (label, words). The checksum only picks a slot; equality decides."""
-    count, size = len(labels), 2
-    while size < 2 * count:
-        size *= 2
-    table, recent = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
-    refined, firsts = np.empty(count, np.int64), np.empty(count, np.int64)
-    return refined, firsts[
-        : _relabel(labels, words, offsets, width, table, recent, refined, firsts)
-    ]
-
-
-@subroutine
-def _relabel(
-    labels: np.ndarray,
+    layouts: np.ndarray,
+    firsts: np.ndarray,
+    found: int,
     words: np.ndarray,
     offsets: np.ndarray,
     width: int,
-    table: np.ndarray,
-    recent: np.ndarray,
-    refined: np.ndarray,
-    firsts: np.ndarray,
 ) -> int:
-    count, size, found = len(labels), len(table), 0
-    for row in range(count):
-        # Most columns split few labels, so the label's latest layout is tried before hashing.
-        label = labels[row]
-        first = recent[label & (size - 1)]
-        if first < 0 or labels[first] != label or not _equal(words, offsets, width, first, row):
-            start, checksum = unsigned(offsets[row] * width), np.uint32(label)
-            for k in range(unsigned((offsets[row + 1] - offsets[row]) * width)):
-                word = words[start + k]
-                mixed = np.uint32(np.uint32(word ^ (word >> 19)) * np.uint32(0x9E3779B1))
-                mixed = np.uint32(np.uint32(mixed ^ (mixed >> 15)) * np.uint32(2 * k + 1))
-                checksum = np.uint32(checksum + mixed)
-            slot = (signed(checksum) * 0x61C88647 >> 16) & (size - 1)
-            while table[slot] >= 0 and not (
-                labels[table[slot]] == label and _equal(words, offsets, width, table[slot], row)
-            ):
-                slot = (slot + 1) & (size - 1)
-            if table[slot] < 0:
-                table[slot], refined[row], firsts[found] = row, found, row
-                found += 1
-            first = recent[label & (size - 1)] = table[slot]
-        refined[row] = refined[first]
+    """Give a new layout to rows whose words are not those of their layout's first row."""
+    row = _next_stray(layouts, firsts, words, offsets, width, 0)
+    if row == len(layouts):
+        return found
+    size = 2
+    while size < 2 * (len(layouts) - row):
+        size *= 2
+    table, parents = np.zeros(size, np.int32), np.empty(len(layouts), np.int32)
+    while row < len(layouts):
+        # The checksum only picks a slot; equality decides.
+        parent, length = layouts[row], (offsets[row + 1] - offsets[row]) * width
+        slot = _checksum(words, offsets[row] * width, length, parent) & (size - 1)
+        while table[slot] and not (
+            parents[table[slot]] == parent
+            and _equal(words, offsets, width, firsts[table[slot]], row)
+        ):
+            slot = (slot + 1) & (size - 1)
+        if not table[slot]:
+            table[slot], parents[found], firsts[found] = found, parent, row
+            found += 1
+        layouts[row] = table[slot]
+        row = _next_stray(layouts, firsts, words, offsets, width, row + 1)
     return found
+
+
+@subroutine
+def _next_stray(
+    layouts: np.ndarray,
+    firsts: np.ndarray,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    width: int,
+    first: int,
+) -> int:
+    for row in range(first, len(layouts)):
+        if not _equal(words, offsets, width, firsts[unsigned(layouts[unsigned(row)])], row):
+            return row
+    return len(layouts)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed
-from amortize_cli.problem.constraints import Constraints, Rows
-from amortize_cli.problem.groups import Groups
+from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
+from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.propagation import FREE
+from amortize_cli.problem.structure import Problem
 
 
 class Part(NamedTuple):
@@ -17,14 +18,19 @@ class Part(NamedTuple):
     constraints: Constraints
 
 
-def split(constraints: Constraints, groups: Groups) -> list[Part] | None:
+def count_parts(problem: Problem) -> int:
+    return _label_parts(problem.constraints.packed, problem.packed_groups)[2]
+
+
+def split(problem: Problem) -> list[Part] | None:
     """Return the parts of a class, or None if it is one part with nothing fixed."""
-    variable_parts, row_parts, count = _label_parts(constraints.rows, groups)
+    constraints, fixed = problem.constraints, problem.groups.fixed
+    variable_parts, row_parts, count = _label_parts(constraints.packed, problem.packed_groups)
     if count == 1 and (variable_parts == 0).all():
         return None
     rows, scratch = constraints.rows, np.empty(constraints.variables, np.int64)
     members = zip(_members(variable_parts, count), _members(row_parts, count), strict=True)
-    return [restricted(rows, own, groups.fixed, variables, scratch) for variables, own in members]
+    return [restricted(rows, own, fixed, variables, scratch) for variables, own in members]
 
 
 def restricted(
@@ -52,11 +58,14 @@ def _root(parent: np.ndarray, group: int) -> int:
 
 
 @kernel
-def _label_parts(rows: Rows, groups: Groups) -> tuple[np.ndarray, np.ndarray, int]:
+def _label_parts(
+    packed_rows: np.ndarray, packed_groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, int]:
     """Give each free variable, and each row that still binds, its part; the others get -1.
 
     Groups in no side row all go into one part, which the relaxation answers.
     """
+    rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
     loose = len(groups.own_row)
     parent, bound = np.arange(loose + 1), np.zeros(loose, np.uint8)
     row_groups = np.full(len(rows.lower), -1, np.int64)

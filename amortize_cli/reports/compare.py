@@ -119,4 +119,4 @@ def _warm_up(settings: Settings) -> None:
     items = np.arange(WARM_UP_VARIABLES)
     row = Rows(np.array([0, len(items)]), items, items + 2, np.array([0]), np.array([13]))
     objectives = np.random.default_rng(0).uniform(1, 2, (WARM_UP_ROWS, len(items)))
-    Engine(settings).solve(Constraints(len(items), row), load_matrix(objectives)[0])
+    Engine(settings).solve(Constraints(len(items), row), load_matrix(objectives))

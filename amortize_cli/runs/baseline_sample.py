@@ -67,7 +67,7 @@ def _timed(samples: list[Sample], settings: Settings, instances: int, classes: i
             break
         limit = min(left, settings.time_limit or left)
         engine.context.settings = replace(engine.context.settings, time_limit=limit)
-        work, built, started = load_matrix(objective[None])[0], len(builds), clock.now()
+        work, built, started = load_matrix(objective[None]), len(builds), clock.now()
         engine.solve(constraints, work)
         if clock.now() < deadline:
             solves.append(clock.now() - started - sum(builds[built:]))

@@ -36,7 +36,7 @@ def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
     samples: dict[int, Sample] = {}
     job.checkpoints.lease.touch()
     try:
-        with open_slots(job) as slots:
+        with open_slots(job, corpus.rows) as slots:
             while segments := left():
                 parts = plan_parts(corpus, segments, len(slots), job.options.settings.scheme)
                 samples |= _Round(job, parts, corpus.rows).run(slots)

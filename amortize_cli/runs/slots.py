@@ -9,11 +9,12 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Any, Protocol
 
 from amortize_cli.base.console import show_warnings
 from amortize_cli.base.errors import AmortizeError, first_line, require_extra
-from amortize_cli.runs.spawn import claim_child, head_start
+from amortize_cli.runs.spawn import claim_child, count_processes
 from amortize_cli.runs.worker import Job, Part, Progress, answer_part, forget
 from amortize_cli.schedule.batch import Sample
 
@@ -32,24 +33,26 @@ class Slot(Protocol):
 
 
 class ThisProcess:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
     def prepare(self) -> None:
         pass
 
     def answer(self, job: Job, part: Part, progress: Progress) -> dict[int, Sample]:
-        return answer_part(job, part, progress)
+        return answer_part(replace(job, threads=self._threads), part, progress)
 
 
 class ChildProcess:
     """Talks through pipes, so nothing listens on a port. The child ends when its pipe does."""
 
-    def __init__(self, delay: float) -> None:
-        self._delay, self._ready = delay, False
+    def __init__(self, threads: int) -> None:
+        self._threads, self._ready = threads, False
         self._process: subprocess.Popen[bytes] | None = None
         self._closed, self._starting = threading.Event(), threading.Lock()
 
     def prepare(self) -> None:
         if self._process is None or self._process.returncode is not None:
-            self._closed.wait(self._delay)
             with self._starting:
                 if self._closed.is_set():
                     return
@@ -59,7 +62,7 @@ class ChildProcess:
             self._ready = self._exchange(None)
 
     def answer(self, job: Job, part: Part, progress: Progress) -> dict[int, Sample]:
-        reply = self._exchange((job, part))
+        reply = self._exchange((replace(job, threads=self._threads), part))
         while isinstance(reply, int):
             progress(reply)
             reply = self._exchange(None)
@@ -123,7 +126,7 @@ def _answer_packed(packed: bytes) -> dict[int, Sample]:
 
 
 @contextmanager
-def open_slots(job: Job) -> Iterator[list[Slot]]:
+def open_slots(job: Job, rows: int) -> Iterator[list[Slot]]:
     options = job.options
     with ExitStack() as stack:
         if options.scheduler is not None:
@@ -131,11 +134,12 @@ def open_slots(job: Job) -> Iterator[list[Slot]]:
         else:
             stack.callback(forget, job.checkpoints)
             # This process works too, so a run that ends before its children are up loses nothing.
-            delay = head_start(options)
+            processes = options.jobs if job.warming else count_processes(options, rows)
+            threads, more = divmod(options.jobs, processes)
             children = [
-                stack.enter_context(closing(ChildProcess(delay))) for _ in range(options.jobs - 1)
+                stack.enter_context(closing(ChildProcess(threads))) for _ in range(processes - 1)
             ]
-            yield [ThisProcess(), *children]
+            yield [ThisProcess(threads + more), *children]
 
 
 @contextmanager

@@ -8,19 +8,22 @@ import sys
 
 from amortize_cli.runs.options import RunOptions
 
-# Most runs of `auto` are over in these seconds, and children starting up would only slow them.
-AUTO_HEAD_START = 2.0
+# A process of `auto` is worth its start-up, and setting up its own classes, from this many rows.
+AUTO_PROCESS_ROWS = 500_000
 _started_early: list[subprocess.Popen[bytes]] = []
 
 
-def head_start(options: RunOptions) -> float:
-    return AUTO_HEAD_START if options.settings.scheme == "auto" else 0.0
+def count_processes(options: RunOptions, rows: int) -> int:
+    """The other jobs are threads. They gain little where Python's work for each row counts."""
+    if options.settings.scheme != "auto":
+        return options.jobs
+    return max(min(options.jobs, rows // AUTO_PROCESS_ROWS), 1)
 
 
 def start_early(options: RunOptions) -> None:
-    """Start the run's children now. One that is never claimed ends with this process."""
-    if not head_start(options) and options.scheduler is None:
-        _started_early.extend(_spawn() for _ in range(options.jobs - 1 - len(_started_early)))
+    """Start those that any corpus needs. A child that is never claimed ends with this process."""
+    missing = count_processes(options, 0) - 1 - len(_started_early)
+    _started_early.extend(_spawn() for _ in range(missing))
 
 
 def claim_child() -> subprocess.Popen[bytes]:

@@ -49,6 +49,7 @@ class Job:
     plan: CachePlan
     writer: str | None = None  # the same for all attempts at a run
     warming: bool = False
+    threads: int = 1  # of the process that answers the part
 
     @property
     def access(self) -> Access:
@@ -99,6 +100,7 @@ class Worker:
             memory=options.memory << 20,
             warming=job.warming,
             access=job.access,
+            jobs=job.threads,
         )
         self.engine.context.counts["inference_seconds"] += clock.now() - started  # type: ignore
         view, uses_all = self.engine.cache.view, job.plan.allowed is None

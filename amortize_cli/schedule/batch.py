@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import itertools
+from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from amortize_cli.base.jit import kernel, light_kernel, unsigned
-from amortize_cli.base.scratch import scratch_floats
-from amortize_cli.base.vectors import list_ones
+from amortize_cli.base.scratch import borrowed_floats, untouched_floats
+from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
 from amortize_cli.problem.work import FACTS, Work
 from amortize_cli.proof.rounding import MAX_PIECES
 from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.matrix import objective_fault, sharpened_copy, value_and_bound
+from amortize_cli.schedule.matrix import (
+    block_scores,
+    objective_fault,
+    sharpened_copy,
+    value_and_bound,
+)
+from amortize_cli.schedule.sharing import threads_for, work_through
 
 NO_CLASS = -1
-# Programs are loaded and solved in blocks of this many scores, which stay in the processor's cache.
-BLOCK_SCORES = 1 << 16
 
 
 class Programs(NamedTuple):
@@ -53,6 +59,19 @@ class Sample(NamedTuple):
     objective: np.ndarray
 
 
+class _Block(NamedTuple):
+    """Programs that follow each other in the order of classes, with their scores end to end."""
+
+    rows: np.ndarray
+    starts: np.ndarray
+    objectives: np.ndarray
+    chosen: np.ndarray
+    facts: np.ndarray
+
+    def first_few(self, count: int) -> _Block:
+        return self._replace(rows=self.rows[:count])
+
+
 class Batch:
     def __init__(self, programs: Programs, classes: list[Constraints]) -> None:
         self._programs, self._classes = programs, classes
@@ -67,48 +86,72 @@ class Batch:
             class_of[invalid] = NO_CLASS
         self._order, self._starts, class_starts = _sort_by_class(offsets, class_of, len(classes))
         self._class_starts: list[int] = class_starts.tolist()
-        self._facts = np.zeros(len(self._order), FACTS)
-        self._chosen = np.zeros(self._starts.item(-1), np.uint8)
+        self._widest = max((constraints.variables for constraints in classes), default=0)
+        self._open_blocks: dict[int, _Block] = {}
+        # By row: the status and source, the value and bound, and the start and number of its ones.
+        self._codes = np.zeros((2, len(signs)), np.uint8)
+        self._figures = np.full((2, len(signs)), np.nan)
+        self._places = np.zeros((2, len(signs)), np.int32)
+        self._ones, self._listed = untouched_floats(self._starts.item(-1)).view(np.int32), 0
 
     def solve(self, engine: Engine) -> None:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
-        starts, class_starts, first, owner = self._starts, self._class_starts, 0, 0
-        widest = max((constraints.variables for constraints in self._classes), default=0)
-        buffer = scratch_floats("block", BLOCK_SCORES + widest)
-        while first < len(self._order):
-            origin = starts.item(first)
-            stop = min(int(starts.searchsorted(origin + BLOCK_SCORES)), len(self._order))
-            objectives, sharpened = self._load(first, stop, buffer)
-            while first < stop:
-                while class_starts[owner + 1] <= first:
-                    owner += 1
-                constraints, last = self._classes[owner], min(class_starts[owner + 1], stop)
-                shape, at = (last - first, constraints.variables), starts.item(first)
-                size = shape[0] * shape[1]
-                scores = slice(at - origin, at - origin + size)
-                stated = objectives[scores].reshape(shape)
-                own = stated if sharpened is objectives else sharpened[scores].reshape(shape)
-                chosen = self._chosen[at : at + size].reshape(shape)
-                work = Work(stated, own, chosen, self._facts[first:last])
-                engine.solve(constraints, work, ahead=class_starts[owner + 1] - last)
-                engine.context.pulse()
-                first = last
+        work_through(engine.context.jobs, partial(self._solve_block, engine), 0, len(self._order))
 
-    def _load(self, first: int, stop: int, buffer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the stated and the sharpened scores of a block, end to end."""
-        starts, facts = (
-            self._starts[first : stop + 1] - self._starts[first],
-            self._facts[first:stop],
-        )
-        objectives, (values, offsets, signs, _, keys, _) = buffer[: starts[-1]], self._programs
-        if _gather(
-            values, offsets, signs, keys, self._order[first:stop], starts, objectives, facts
-        ):
-            return objectives, sharpened_copy(objectives, starts, facts)
-        return objectives, objectives
+    def _solve_block(self, engine: Engine, first: int, stop: int) -> tuple[int, int]:
+        origin, size = self._starts.item(first), block_scores(self._widest)
+        end = min(int(self._starts.searchsorted(origin + size)), stop)
+        starts, count = self._starts[first : end + 1] - origin, end - first
+        scores, words = starts.item(-1), FACTS.itemsize // 8 * count
+        with borrowed_floats("block", words + scores + scores // 8 + 1) as room:
+            facts, objectives = room[:words].view(FACTS), room[words : words + scores]
+            room[:words] = room[words + scores :] = 0
+            chosen = room[words + scores :].view(np.uint8)
+            block = _Block(self._order[first:end], starts, objectives, chosen, facts)
+            self._open_blocks[first] = block
+            try:
+                count, threads = self._solve_classes(engine, block, first, stop)
+            finally:
+                self._listed = self._collect(
+                    self._open_blocks.pop(first).first_few(count), self._listed
+                )
+        return first + count, threads
+
+    def _solve_classes(
+        self, engine: Engine, block: _Block, first: int, stop: int
+    ) -> tuple[int, int]:
+        """Solve the block up to where more threads should share the rest. Return both numbers."""
+        (rows, starts, objectives, chosen, facts), class_starts = block, self._class_starts
+        values, offsets, signs, _, keys, _ = self._programs
+        sharpened, done, threads = objectives, 0, 1
+        if _gather(values, offsets, signs, keys, rows, starts, objectives, facts):
+            sharpened = sharpened_copy(objectives, starts, facts)
+        while done < len(rows) and threads == 1:
+            owner = bisect_right(class_starts, first + done) - 1
+            constraints, class_stop = self._classes[owner], class_starts[owner + 1] - first
+            last, at = min(class_stop, len(rows)), starts.item(done)
+            shape = last - done, constraints.variables
+            scores = slice(at, at + shape[0] * shape[1])
+            stated = objectives[scores].reshape(shape)
+            own = stated if sharpened is objectives else sharpened[scores].reshape(shape)
+            work = Work(stated, own, chosen[scores].reshape(shape), facts[done:last])
+            effort = engine.solve(constraints, work, ahead=class_stop - last)
+            engine.context.pulse()
+            threads = threads_for(engine.context.jobs, effort, last - done, stop - first - last)
+            done = last
+        return done, threads
+
+    def _collect(self, block: _Block, listed: int) -> int:
+        """Note a block's answers while it is in the cache, and return where its ones end."""
+        _, _, signs, constants, _, _ = self._programs
+        found = self._codes, self._figures, self._places, self._ones
+        return _collect(*block, signs, constants, *found, listed)
 
     def count_answered(self) -> int:
-        return int(np.count_nonzero(self._facts["status"]))
+        done = self._codes[0].copy()
+        for block in self._open_blocks.values():
+            done[block.rows] = block.facts["status"]
+        return int(np.count_nonzero(done))
 
     def sample(self, row: int) -> Sample | None:
         values, offsets, signs, _, _, class_of = self._programs
@@ -125,16 +168,12 @@ class Batch:
                 yield constraints, self._programs.keys[self._order[first:last]]
 
     def answers(self) -> Answers:
-        """Collect what has been answered so far. The other programs have the status OPEN."""
-        count, by_class = len(self._programs.signs), (self._chosen, self._order, self._starts)
-        offsets = _count_active(*by_class, count)
-        (status, source), (value, bound) = (
-            np.zeros((2, count), np.uint8),
-            np.full((2, count), np.nan),
-        )
-        answers = Answers(status, source, value, bound, offsets, np.empty(offsets[-1], np.int32))
-        _scatter(*by_class, self._facts, *self._programs[:4], np.empty(MAX_PIECES), *answers)
-        return answers
+        """What has been answered so far, valid until more is. The others have the status OPEN."""
+        listed = self._listed
+        for block in self._open_blocks.values():
+            listed = self._collect(block, listed)
+        (status, source), (value, bound) = self._codes.copy(), self._figures
+        return Answers(status, source, value, bound, *_in_input_order(self._places, self._ones))
 
 
 @kernel
@@ -193,42 +232,47 @@ def _gather(
 
 
 @kernel
-def _count_active(
-    chosen: np.ndarray, order: np.ndarray, starts: np.ndarray, count: int
-) -> np.ndarray:
-    offsets = np.zeros(count + 1, np.int32)
-    for at in range(len(order)):
-        first, ones = unsigned(starts[at]), np.int32(0)
-        for k in range(unsigned(starts[at + 1] - starts[at])):
-            ones = np.int32(ones + chosen[first + k])
-        offsets[order[at] + 1] = ones
-    for row in range(count):
-        offsets[row + 1] += offsets[row]
-    return offsets
-
-
-@light_kernel
-def _scatter(
-    chosen: np.ndarray,
-    order: np.ndarray,
+def _collect(
+    rows: np.ndarray,
     starts: np.ndarray,
+    objectives: np.ndarray,
+    chosen: np.ndarray,
     facts: np.ndarray,
-    values: np.ndarray,
-    offsets: np.ndarray,
     signs: np.ndarray,
     constants: np.ndarray,
-    pieces: np.ndarray,
-    *arrays: Any,
-) -> None:
-    status, source, value, bound, active_offsets, active = arrays
-    for at in range(len(order)):
-        row = order[at]
-        list_ones(chosen[starts[at] : starts[at + 1]], active[active_offsets[row] :])
-        status[row], source[row] = facts[at].status, facts[at].source
-    # A loop of its own, so short that the reads of scores, which miss the cache, overlap.
-    for at in range(len(order)):
-        row = order[at]
-        own = active[active_offsets[row] : active_offsets[row + 1]]
-        value[row], bound[row] = value_and_bound(
-            signs[row], constants[row], values[offsets[row] :], own, facts[at], pieces
+    codes: np.ndarray,
+    figures: np.ndarray,
+    places: np.ndarray,
+    ones: np.ndarray,
+    listed: int,
+) -> int:
+    pieces = np.empty(MAX_PIECES)
+    for at in range(len(rows)):
+        row, own = unsigned(rows[at]), facts[at]
+        count = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:])
+        codes[0, row], codes[1, row] = own.status, own.source
+        figures[0, row], figures[1, row] = value_and_bound(
+            signs[row],
+            constants[row],
+            objectives[starts[at] :],
+            ones[listed : listed + count],
+            own,
+            pieces,
         )
+        places[0, row], places[1, row], listed = listed, count, listed + count
+    return listed
+
+
+@kernel
+def _in_input_order(places: np.ndarray, ones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count, is_in_order = places.shape[1], True
+    offsets = np.zeros(count + 1, np.int32)
+    for row in range(count):
+        offsets[row + 1] = offsets[row] + places[1, row]
+        is_in_order &= places[0, row] == offsets[row]
+    if is_in_order:
+        return offsets, ones[: offsets[-1]]
+    active = np.empty(offsets[-1], np.int32)
+    for row in range(count):
+        copy(ones, places[0, row], active, offsets[row], places[1, row])
+    return offsets, active

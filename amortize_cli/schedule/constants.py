@@ -32,9 +32,19 @@ TURN_EFFORT = 5e3
 # What a solver call on a dear program is taken to cost before the first, and for a solver that
 # counts no effort. Guessing low would cost one call on most hard classes, just to learn the price.
 SOLVER_GUESS, SOLVER_GUESS_BY_SIZE = 20e6, 20e3
+# What it takes to make one part a class of its own.
+PART_EFFORT = 50e3
 # A part's own groups can split it again, but seldom to much effect.
 MAX_SPLITS = 3
 # A class that recurs gains nothing from a part with this share of its variables.
 NEARLY_ALL = 0.9
 # On easier classes a hint costs the solver more than it saves.
 HINT_PRICE = 5e6
+# Programs go in blocks of this many scores, which stay in the processor's cache.
+BLOCK_SCORES = 1 << 16
+# Wide ones go in larger blocks up to this, so that they still fill the lanes of a vector.
+MAX_BLOCK_SCORES = 1 << 21
+# Handing programs to another thread takes about a tenth of this.
+LEAST_SHARED = 1e6
+# That much must lie within this many steps like the last. Shorter steps are mostly Python.
+SHARING_FORECAST = 5

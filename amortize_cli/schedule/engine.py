@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Engine:
-    """One scheme over one cache. Not for use by several threads at once."""
+    """One scheme over one cache. It takes one caller at a time, who may share it with a crew."""
 
     def __init__(
         self,
@@ -35,6 +35,7 @@ class Engine:
         memory: int = DEFAULT_MEMORY_MIB << 20,
         warming: bool = False,
         access: Access | None = None,
+        jobs: int = 1,
     ) -> None:
         view = None
         if cache is not None and settings.scheme != "baseline":
@@ -44,26 +45,27 @@ class Engine:
         if warming:
             settings = replace(settings, classes="key")
         self.cache = Cache(view, memory)
-        self.context = Context(settings, self.cache, solver)
+        self.context = Context(settings, self.cache, solver, jobs)
         self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
 
-    def solve(self, constraints: Constraints, work: Work, ahead: int = 0) -> None:
-        """End every program; `ahead` more of the class are about to follow.
+    def solve(self, constraints: Constraints, work: Work, ahead: int = 0) -> float:
+        """End every program, and return the effort. `ahead` more of the class are about to follow.
 
         If the context's pulse raises, those ended so far stand.
         """
         if not len(programs := np.arange(len(work.facts))):
-            return
+            return 0.0
         if constraints not in self.cache:
             self.context.counts["classes"] += 1
         known = self.cache.acquire(constraints, 0) if self._warmer else None
         try:
-            self._scheduler.solve(constraints, work, programs, ahead)
+            effort = self._scheduler.solve(constraints, work, programs, ahead)
             if self._warmer and known:
                 for program in programs.tolist():
                     self._warmer.learn_unless_implied(known, work, program)
+            return effort
         finally:
             if known:
                 self.cache.release(known)
@@ -76,7 +78,7 @@ class Engine:
             new.ledger, new.programs_seen = old.ledger, old.programs_seen
             for name, preparation in old.preparations.items():
                 new.preparations[name] = Preparation(
-                    None, preparation.failed_budget, preparation.scratch
+                    None, preparation.failed_budget, [*preparation.scratches]
                 )
             self.cache.release(old)
             self.cache.release(new)

@@ -4,26 +4,78 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.errors import InputError
 from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.base.vectors import list_ones
+from amortize_cli.base.vectors import LANES, list_ones
+from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.masks import sharpen
 from amortize_cli.proof.rounding import MAX_PIECES, accurate_sum, sum_from_above
 from amortize_cli.proof.tolerance import is_valid, load
+from amortize_cli.schedule.constants import BLOCK_SCORES, MAX_BLOCK_SCORES
+from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.sharing import threads_for, work_through
+
+VALID, HAS_PENALTIES = -1, -2
 
 
-def load_matrix(matrix: np.ndarray, sign: float = 1.0) -> tuple[Work, int | None]:
-    """Return the work of maximising `sign * matrix`, and its first invalid program if any."""
+class InvalidObjective(InputError):
+    def __init__(self, program: int, fault: Fault) -> None:
+        super().__init__(str(fault))
+        self.program = program
+
+
+def block_scores(variables: int) -> int:
+    return max(BLOCK_SCORES, min(LANES * variables, MAX_BLOCK_SCORES))
+
+
+def solve_matrix(
+    engine: Engine, constraints: Constraints, matrix: np.ndarray, sign: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Maximise `sign * matrix`. Return the assignments, the facts, and the values and bounds."""
+    count, variables = matrix.shape
+    if count * variables <= BLOCK_SCORES:
+        work = load_matrix(matrix, sign)
+        engine.solve(constraints, work)
+        return (
+            work.chosen,
+            work.facts,
+            values_and_bounds(sign, work.objectives, work.chosen, work.facts),
+        )
+
+    _refuse(matrix, sign, _first_invalid(matrix, sign))
+    chosen, facts = np.empty(matrix.shape, np.uint8), np.empty(count, FACTS)
+    figures, jobs = np.empty((2, count)), engine.context.jobs
+
+    def solve_block(first: int, stop: int) -> tuple[int, int]:
+        end = min(first + max(block_scores(variables) // variables, 1), stop)
+        work = load_matrix(matrix[first:end], sign)
+        effort = engine.solve(constraints, work, ahead=count - end)
+        chosen[first:end], facts[first:end] = work.chosen, work.facts
+        figures[:, first:end] = values_and_bounds(sign, work.objectives, work.chosen, work.facts)
+        return end, threads_for(jobs, effort, end - first, stop - end)
+
+    work_through(jobs, solve_block, 0, count)
+    return chosen, facts, figures
+
+
+def load_matrix(matrix: np.ndarray, sign: float = 1.0) -> Work:
+    """Return the work of maximising `sign * matrix`."""
     objectives, chosen = np.empty(matrix.shape), np.zeros(matrix.shape, np.uint8)
     facts = np.zeros(len(matrix), FACTS)
-    invalid, has_penalties = _load_matrix(matrix, sign, objectives, facts)
-    sharpened = objectives
-    if has_penalties:
-        starts = np.arange(len(matrix) + 1) * matrix.shape[1]
-        sharpened = sharpened_copy(objectives.ravel(), starts, facts).reshape(matrix.shape)
-    return Work(objectives, sharpened, chosen, facts), None if invalid < 0 else invalid
+    if (outcome := _load_matrix(matrix, sign, objectives, facts)) == VALID:
+        return Work(objectives, objectives, chosen, facts)
+    _refuse(matrix, sign, outcome)
+    starts = np.arange(len(matrix) + 1) * matrix.shape[1]
+    sharpened = sharpened_copy(objectives.ravel(), starts, facts).reshape(matrix.shape)
+    return Work(objectives, sharpened, chosen, facts)
+
+
+def _refuse(matrix: np.ndarray, sign: float, program: int) -> None:
+    if program >= 0:
+        raise InvalidObjective(program, objective_fault(matrix[program], sign))
 
 
 def objective_fault(objective: np.ndarray, sign: float) -> Fault:
@@ -36,16 +88,21 @@ def objective_fault(objective: np.ndarray, sign: float) -> Fault:
 
 
 @light_kernel
-def _load_matrix(
-    matrix: np.ndarray, sign: float, objectives: np.ndarray, facts: np.ndarray
-) -> tuple[int, bool]:
-    has_penalties = False
+def _first_invalid(matrix: np.ndarray, sign: float) -> int:
     for program in range(len(matrix)):
         if not is_valid(matrix[program], 0, matrix.shape[1], sign):
-            return program, False
+            return program
+    return VALID
+
+
+@light_kernel
+def _load_matrix(matrix: np.ndarray, sign: float, objectives: np.ndarray, facts: np.ndarray) -> int:
+    """Return the first invalid program, or else VALID or HAS_PENALTIES."""
+    outcome = _first_invalid(matrix, sign)
+    for program in range(len(matrix) if outcome == VALID else 0):
         load(matrix[program], sign, objectives[program], facts[program])
-        has_penalties |= facts[program].has_penalty
-    return -1, has_penalties
+        outcome = HAS_PENALTIES if facts[program].has_penalty else outcome
+    return outcome
 
 
 @kernel
@@ -62,13 +119,13 @@ def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray
 def value_and_bound(
     sign: float,
     constant: float,
-    scores: np.ndarray,
+    objective: np.ndarray,
     active: np.ndarray,
     facts: np.record,
     pieces: np.ndarray,
 ) -> tuple[float, float]:
-    """Return those of a program whose `scores` are as the user gave them, or NaN for none."""
-    value = bound = accurate_sum(constant, scores, active, pieces) + 0.0  # not -0.0
+    """Return them in the user's sense, or NaN for none."""
+    value = bound = sign * accurate_sum(sign * constant, objective, active, pieces) + 0.0  # not -0
     if facts.status != OPTIMAL:
         has_bound = facts.status == FEASIBLE or facts.status == UNKNOWN
         bound = sign * sum_from_above(sign * value, facts.gap) + 0.0 if has_bound else np.nan
@@ -78,12 +135,12 @@ def value_and_bound(
 
 @kernel
 def values_and_bounds(
-    sign: float, matrix: np.ndarray, chosen: np.ndarray, facts: np.ndarray
+    sign: float, objectives: np.ndarray, chosen: np.ndarray, facts: np.ndarray
 ) -> np.ndarray:
     found, active = np.empty((2, len(facts))), np.empty(chosen.shape[1], np.int32)
     pieces = np.empty(MAX_PIECES)
     for program in range(len(facts)):
         own = active[: list_ones(chosen[program], active)]
-        value, bound = value_and_bound(sign, 0.0, matrix[program], own, facts[program], pieces)
+        value, bound = value_and_bound(sign, 0.0, objectives[program], own, facts[program], pieces)
         found[0, program], found[1, program] = value, bound
     return found

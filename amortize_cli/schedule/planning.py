@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from amortize_cli.base.crew import aside
 from amortize_cli.cache.context import Context, Learn, Turn
 from amortize_cli.cache.known import KnownClass, Preparation
 from amortize_cli.cache.plans import StoredPlan
-from amortize_cli.methods.protocol import Method, Plan, StoredMethod
+from amortize_cli.methods.protocol import Cost, Method, Plan, StoredMethod
 from amortize_cli.problem.work import Work
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.funds import Allowance
@@ -24,11 +26,16 @@ class MethodStage:
     learn: Learn | None = None  # with it, programs go one at a time, so that each helps the next
 
     def __post_init__(self) -> None:
-        self._codec = self.method if isinstance(self.method, StoredMethod) else None
+        self._codec = cast(StoredMethod, self.method) if hasattr(self.method, "VERSION") else None
         self._stored_name = f"{self.name}/{self._codec.VERSION}" if self._codec else ""
 
+    def likely_cost(self, known: KnownClass) -> Cost | None:
+        if self.name not in known.costs:
+            known.costs[self.name] = self.method.likely_cost(known.problem)
+        return known.costs[self.name]
+
     def likely_effort(self, known: KnownClass) -> float:
-        cost = self.method.likely_cost(known.problem)
+        cost = self.likely_cost(known)
         return math.inf if cost is None else cost.each
 
     def take_turn(
@@ -36,7 +43,7 @@ class MethodStage:
     ) -> Turn | None:
         preparation, effort = known.preparations.get(self.name) or self._load(known), 0.0
         if preparation.plan is None:
-            cost, budget = self.method.likely_cost(known.problem), allowance.for_plan
+            cost, budget = self.likely_cost(known), allowance.for_plan
             least = constants.BUDGET_GROWTH * preparation.failed_budget
             if cost is None or budget < max(cost.setup, least):
                 return None
@@ -44,7 +51,9 @@ class MethodStage:
         if preparation.plan is None:
             return Turn(programs[:0], programs, effort=effort)
         shown = programs[:1] if self.learn else programs
-        offers = preparation.plan.answer(work, shown, allowance.for_turn, preparation.scratch)
+        scratch = preparation.scratches.pop() if preparation.scratches else {}
+        offers = aside(preparation.plan.answer, work, shown, allowance.for_turn, scratch)
+        preparation.scratches.append(scratch)
         tried, rest = programs[: len(offers.gap)], programs[len(offers.gap) :]
         return Turn(tried, rest, offers, self.name, learn=self.learn, effort=effort)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from amortize_cli.base.crew import share, stop_if_dismissed
 from amortize_cli.cache.context import Context, Turn
 from amortize_cli.cache.known import Account, KnownClass, Ledger
 from amortize_cli.problem.constraints import Constraints
@@ -15,6 +17,7 @@ from amortize_cli.problem.work import OPEN, Work
 from amortize_cli.proof.verdict import judge
 from amortize_cli.schedule.constants import TURN_EFFORT
 from amortize_cli.schedule.funds import UNLIMITED, Allowance, Terms, allow, until_next_look
+from amortize_cli.schedule.sharing import threads_for
 from amortize_cli.schedule.sources import source_names
 
 
@@ -31,10 +34,11 @@ class Slot(NamedTuple):
 
     stage: Stage
     terms: Terms | None = None  # None if it need not pay
+    applies: Callable[[KnownClass], object] | None = None  # asked once for each class
 
 
 class Scheduler:
-    """The last stage must end every program that it tries."""
+    """The first stage applies to every class, and the last must end every program that it tries."""
 
     def __init__(self, context: Context, slots: Sequence[Slot] = ()) -> None:
         self.context, self.slots = context, list(slots)
@@ -66,8 +70,18 @@ class Scheduler:
         programs: np.ndarray,
         ahead: float,
     ) -> float:
-        (stage, terms), account, total = self.slots[level], ledger[level], 0.0
+        (stage, terms, _), account, total = self.slots[level], ledger[level], 0.0
         while True:
+            if (jobs := self.context.jobs) > 1:
+                spent, seen = (
+                    account.effort + account.later_effort,
+                    account.answers + account.passed,
+                )
+                if (threads := threads_for(jobs, spent, seen, len(programs))) > 1:
+                    descend = partial(self._descend, known, ledger, level, work)
+                    ahead += len(programs) - len(programs) / threads
+                    shares = np.array_split(programs, threads)
+                    return total + share(jobs, [partial(descend, own, ahead) for own in shares])
             allowance = allow(terms, account, known, len(programs) + ahead) if terms else UNLIMITED
             turn = None if allowance.owed else stage.take_turn(known, work, programs, allowance)
             if turn is None:
@@ -84,13 +98,22 @@ class Scheduler:
                 total += effort + TURN_EFFORT
             if len(passed):
                 coming = (ahead + len(programs)) * len(passed) / tried
-                later = self._descend(known, ledger, level + 1, work, passed, coming)
+                below = known.next_levels.get(level) or self._find_next_level(known, level)
+                later = self._descend(known, ledger, below, work, passed, coming)
                 account.passed += len(passed)
                 account.later_effort += later
                 total += later
             if not len(programs):
                 return total
             self.context.pulse()
+            stop_if_dismissed()
+
+    def _find_next_level(self, known: KnownClass, level: int) -> int:
+        below = level + 1
+        while (applies := self.slots[below].applies) and not applies(known):
+            below += 1
+        known.next_levels[level] = below
+        return below
 
     def _judge(
         self, known: KnownClass, work: Work, turn: Turn

@@ -8,7 +8,7 @@ from amortize_cli.base import clock
 from amortize_cli.base.errors import require_extra
 from amortize_cli.cache.context import Context, Learn
 from amortize_cli.methods.solver.calls import SolverCalls
-from amortize_cli.methods.table import METHODS
+from amortize_cli.methods.table import METHODS, SPECIALISTS
 from amortize_cli.reuse.frequent import Frequent
 from amortize_cli.reuse.incumbent import CachedStart
 from amortize_cli.reuse.learn import Learner
@@ -16,7 +16,7 @@ from amortize_cli.reuse.margin import MarginLearner
 from amortize_cli.reuse.replay import Replay
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
-from amortize_cli.schedule.funds import Terms
+from amortize_cli.schedule.funds import Rival, Terms
 from amortize_cli.schedule.planning import MethodStage
 from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
@@ -27,23 +27,37 @@ def auto(context: Context) -> Scheduler:
     """The methods see whole batches briefly. What they leave is dear, and goes one at a time."""
     scheduler, learner = Scheduler(context), Learner(context, counts_support=False)
     learn = learner.learn_unless_implied
-    brief = [MethodStage(context, *entry) for entry in METHODS.items()]
-    # With more time, the argmax would only say the same.
-    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief[1:]]
+    argmax, *brief = (MethodStage(context, *entry) for entry in METHODS.items())
+    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
     cone, dear = ConeTest("thm3", context.counts, shift=True), Terms(is_brief=False)
-    solve = Solve(context, SolverCalls(context), learn)
+    solve, specialists = (
+        Solve(context, SolverCalls(context), learn),
+        len(METHODS.keys() & SPECIALISTS),
+    )
+    first_round = _in_turn(brief, True, [])
+    for_specialists = Split(scheduler, needs_specialist=True)
     scheduler.slots += [
-        *(Slot(stage, Terms(True, brief[at + 1 :])) for at, stage in enumerate(brief)),
+        Slot(argmax, Terms(is_brief=True)),
+        *first_round[:specialists],
+        Slot(for_specialists, Terms(True, brief[specialists:]), for_specialists.applies),
+        *first_round[specialists:],
         Slot(Split(scheduler)),
         Slot(Replay(context), dear),
         Slot(Reuse(context, scans), dear),
         Slot(Reuse(context, [cone]), dear),
         Slot(CachedStart(context)),
-        *(Slot(one, Terms(False, [*patient[at + 1 :], solve])) for at, one in enumerate(patient)),
+        *_in_turn(patient, False, [solve]),
         Slot(solve),
     ]
     return scheduler
+
+
+def _in_turn(methods: list[MethodStage], is_brief: bool, later: list[Rival]) -> list[Slot]:
+    return [
+        Slot(method, Terms(is_brief, [*methods[at + 1 :], *later]), method.likely_cost)
+        for at, method in enumerate(methods)
+    ]
 
 
 def _then_solver(

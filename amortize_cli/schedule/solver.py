@@ -68,9 +68,16 @@ class Solve:
             gap = relaxation_gap(known.problem, objective, incumbent)
             if narrowed := narrow(constraints, known.problem.packed_groups, objective, gap):
                 return self._solve_part(*narrowed, objective, tolerance, hint)
-        if (model := known.kept("model")) is None:
-            model = known.keep("model", calls.build(constraints), 6 * constraints.nbytes)
-        return calls.solve(model, constraints, objective, tolerance, hint)
+        # A model serves one thread at a time.
+        if not (models := known.kept("models")):
+            model = calls.build(constraints)
+            models = known.keep("models", [] if models is None else models, 6 * constraints.nbytes)
+        else:
+            model = models.pop()
+        try:
+            return calls.solve(model, constraints, objective, tolerance, hint)
+        finally:
+            models.append(model)
 
     def _solve_part(
         self,

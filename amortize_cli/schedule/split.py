@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
 
 from amortize_cli.cache.context import Turn
 from amortize_cli.cache.known import KnownClass
-from amortize_cli.problem.parts import Part, split
+from amortize_cli.methods.table import SPECIALISTS
+from amortize_cli.problem.parts import Part, count_parts, split
+from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import INFEASIBLE, Offers, Work
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import ROUNDOFF
@@ -18,34 +21,40 @@ from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
 
+_depth = ContextVar("splits", default=0)
+
 
 @dataclass
 class Split:
     scheduler: Scheduler
-    _depth: int = 0
+    needs_specialist: bool = False
+
+    def applies(self, known: KnownClass) -> bool:
+        return known.kept("has a specialist", True) and count_parts(known.problem) > 1
 
     def take_turn(
         self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
-    ) -> Turn:
+    ) -> Turn | None:
         if (parts := known.kept("parts")) is None:
-            parts = split(known.constraints, known.problem.groups) or []
-            largest = max((len(part.variables) for part in parts), default=0)
-            if known.programs_seen > 1 and largest > constants.NEARLY_ALL * known.problem.variables:
-                parts = []
-            known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))
-        if not parts or self._depth == constants.MAX_SPLITS:
+            effort = constants.PART_EFFORT * count_parts(known.problem)
+            if self.needs_specialist and allowance.for_plan < effort:
+                return None
+            parts = _keep_parts(known)
+        if self.needs_specialist and not known.kept("has a specialist"):
+            parts = []
+        if not parts or _depth.get() == constants.MAX_SPLITS:
             return Turn(programs, programs[:0])
         # A program ends only when all its parts have, so an interruption loses a whole turn.
         count = known.kept("programs in parts", constants.FIRST_PASSED)
         some, counts = programs[:count], self.scheduler.context.counts
-        self._depth += 1
+        outer = _depth.set(_depth.get() + 1)
         try:
             offers, sources = self._answer_in_parts(known, parts, work, some)
         finally:
-            self._depth -= 1
+            _depth.reset(outer)
         affordable = int(constants.MAX_BUDGET * len(some) / (offers.effort + 1))
         known.keep("programs in parts", min(constants.PASSED_GROWTH * count, affordable + 1), 0)
-        counts["decomposed"] += 0 if self._depth else len(some)
+        counts["decomposed"] += 0 if _depth.get() else len(some)
         return Turn(some, programs[count:], offers, sources, IF_FEASIBLE)
 
     def _answer_in_parts(
@@ -78,3 +87,16 @@ class Split:
             unsharpen(objectives, sharpened, work.facts, program)
         names = source_names()
         return Offers(chosen, gaps, effort), [names[code] for code in source.tolist()]
+
+
+def _keep_parts(known: KnownClass) -> list[Part]:
+    parts = split(known.problem) or []
+    problems = [Problem(part.constraints) for part in parts]
+    is_served = any(one.likely_cost(part) for part in problems for one in SPECIALISTS.values())
+    largest = max((part.variables for part in problems), default=0)
+    is_nearly_all = largest > constants.NEARLY_ALL * known.problem.variables
+    if known.programs_seen > 1 and is_nearly_all and not is_served:
+        parts = []
+    known.keep("has a specialist", is_served, 0)
+    known.next_levels.clear()
+    return known.keep("parts", parts, sum(part.constraints.nbytes for part in parts))

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from amortize_cli.methods.protocol import StoredMethod
 from amortize_cli.methods.table import METHODS
 from benchmarks.families import FAMILIES
 from tests import classes, truth
@@ -132,6 +131,6 @@ def test_two_threads_on_one_plan_agree_with_one_thread(name):
 
 def test_a_plan_that_can_be_stored_answers_alike_from_its_bytes(name):
     method = METHODS[name]
-    for _, plan, _, objectives, _ in large_plans(name) if isinstance(method, StoredMethod) else ():
+    for _, plan, _, objectives, _ in large_plans(name) if hasattr(method, "VERSION") else ():
         loaded, work = method.from_bytes(method.to_bytes(plan)), work_of(objectives)
         assert contents(offers_of(loaded, work)) == contents(offers_of(plan, work))

@@ -104,6 +104,7 @@ class Classifier:
         if skipped is not None:
             usable[skipped] = False
         needed = np.flatnonzero(np.bincount(layouts[usable]))
+        needed = needed[firsts[needed].argsort()]
         keys = layout_keys(variables, rows.matrices, firsts[needed])
 
         numbers: dict[bytes, int] = {}

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, signed, unsigned
+from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_floats
-from amortize_cli.base.vectors import LANES, best_of
+from amortize_cli.base.vectors import LANES, best_of, interleave
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF
@@ -21,7 +21,17 @@ DEAD_END, GOAL = 0, 1
 # LANES objectives go through the diagram side by side.
 # Beyond this, a value for every lane at every node no longer fits the processor's cache.
 MAX_NODES_FOR_LANES = 1 << 17
-NODE_EFFORT = 1.5
+NODE_EFFORT, VARIABLE_EFFORT = 1.5, 0.5
+
+
+class Pass(NamedTuple):
+    """The memory of one pass, with the lanes side by side."""
+
+    lanes: int
+    best: np.ndarray  # by node: the value of its longest path to the goal
+    costs: np.ndarray
+    takes: np.ndarray  # by node: a bit for each lane whose longest path takes the variable
+    cursors: np.ndarray
 
 
 class Diagram(NamedTuple):
@@ -43,11 +53,12 @@ class Diagram(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
         lanes = LANES if len(programs) > 2 and len(self.nodes) <= MAX_NODES_FOR_LANES else 1
-        effort = NODE_EFFORT * len(self.nodes) / lanes + 3 * work.chosen.shape[1] + 50
+        nodes, variables = max(len(self.nodes), 2), work.chosen.shape[1]
+        effort = NODE_EFFORT * nodes / lanes + VARIABLE_EFFORT * variables + 40
         some = programs[: (int(budget / effort) // lanes + 1) * lanes]
-        best = scratch_floats("method", max(len(self.nodes), 2) * lanes)
+        room = scratch_floats("method", (nodes + variables) * lanes + nodes // 8 + 1)
         found = _answer(
-            self.nodes, self.relative_error, lanes, best, work.sharpened, work.facts, some
+            self.nodes, self.relative_error, lanes, room, work.sharpened, work.facts, some
         )
         return Offers(*found, effort * len(some))
 
@@ -61,14 +72,40 @@ def _most_ones(nodes: np.ndarray) -> int:
 
 
 @inlined
-def _longest_paths(nodes: np.ndarray, costs: np.ndarray, best: np.ndarray, lanes: int) -> None:
+def _longest_path(nodes: np.ndarray, objective: np.ndarray, own: Pass) -> None:
+    best = own.best
     for node in range(unsigned(2), unsigned(len(nodes))):
         variable, low, high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-        if lanes == LANES:
-            best_of(best, LANES * signed(node), LANES * low, LANES * high, costs, LANES * variable)
-        else:
-            without, taken = best[unsigned(low)], best[unsigned(high)] + costs[unsigned(variable)]
-            best[node] = taken if taken > without else without
+        without, taken = best[unsigned(low)], best[unsigned(high)] + objective[unsigned(variable)]
+        best[node], own.takes[node] = taken if taken > without else without, taken > without
+
+
+@inlined
+def _longest_paths(nodes: np.ndarray, scores: np.ndarray, variables: int, own: Pass) -> None:
+    """Each lane's objective begins at its cursor."""
+    for first in range(0, variables if variables >= LANES else 0, LANES):
+        interleave(scores, own.cursors, min(first, variables - LANES), own.costs)
+    for at in range(LANES * variables if variables < LANES else 0):
+        own.costs[at] = scores[own.cursors[at % LANES] + at // LANES]
+    for node in range(unsigned(2), unsigned(len(nodes))):
+        variable, low, high = LANES * nodes[node, 0], LANES * nodes[node, 1], LANES * nodes[node, 2]
+        own.takes[node] = best_of(own.best, LANES * signed(node), low, high, own.costs, variable)
+
+
+@inlined
+def _walk_down(nodes: np.ndarray, own: Pass, chosen: np.ndarray) -> None:
+    """The lanes go in step and without branches, as each one alone would mostly wait."""
+    for lane in range(len(chosen)):
+        own.cursors[lane] = len(nodes) - 1
+    highest = len(nodes) - 1
+    while highest > GOAL:
+        highest = 0
+        for lane in range(len(chosen)):
+            node = unsigned(own.cursors[lane])
+            is_taken = (own.takes[node] >> lane) & 1
+            chosen[lane, unsigned(nodes[node, 0])] |= is_taken
+            own.cursors[lane] = child = nodes[node, unsigned(1 + is_taken)] * (signed(node) > GOAL)
+            highest = max(highest, child)
 
 
 @inlined
@@ -93,40 +130,61 @@ def _answer(
     nodes: np.ndarray,
     relative_error: float,
     lanes: int,
-    best: np.ndarray,
+    room: np.ndarray,
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    variables, root = objectives.shape[1], len(nodes) - 1
-    costs = np.zeros(variables * lanes, np.float64)
+    variables, first_cost = objectives.shape[1], max(len(nodes), 2) * lanes
+    takes = room[first_cost + variables * lanes :].view(np.uint8)
+    own = Pass(lanes, room, room[first_cost:], takes, np.empty(LANES, np.int64))
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.empty(len(programs))
+    scores = objectives.reshape(-1)
+    _answer_each(nodes, relative_error, own, scores, facts, programs, chosen, gaps)
+    return chosen, gaps
+
+
+@subroutine
+def _answer_each(
+    nodes: np.ndarray,
+    relative_error: float,
+    own: Pass,
+    scores: np.ndarray,
+    facts: np.ndarray,
+    programs: np.ndarray,
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    lanes, best, variables = own.lanes, own.best, chosen.shape[1]
     for lane in range(lanes):
         best[DEAD_END * lanes + lane], best[GOAL * lanes + lane] = -np.inf, 0.0
+    own.takes[DEAD_END] = own.takes[GOAL] = 0
     for first in range(0, len(programs), lanes):
         used = min(lanes, len(programs) - first)
-        for lane in range(used):
-            for variable in range(variables):
-                costs[variable * lanes + lane] = objectives[programs[first + lane], variable]
-        _longest_paths(nodes, costs, best, lanes)
+        for lane in range(lanes):
+            own.cursors[lane] = programs[first + min(lane, used - 1)] * variables
+        if lanes == LANES:
+            _longest_paths(nodes, scores, variables, own)
+        else:
+            _longest_path(nodes, scores[own.cursors[0] :], own)
+        _walk_down(nodes, own, chosen[first : first + used])
 
-        for lane in range(used):
-            at = first + lane
-            objective, own = objectives[programs[at]], facts[programs[at]]
-            if own.has_penalty and may_overflow(objective):
-                gaps[at] = np.inf
-            elif best[root * lanes + lane] == -np.inf:
+        for at in range(first, first + used):
+            known, start = facts[programs[at]], programs[at] * variables
+            gaps[at] = relative_error * known.scale
+            if best[(len(nodes) - 1) * lanes + at - first] == -np.inf:
                 gaps[at] = -np.inf
-            else:
-                node, largest = root, own.scale
-                while node > GOAL:
-                    variable, low, high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-                    taken = best[node * lanes + lane] > best[low * lanes + lane]
-                    if taken:
-                        chosen[at, variable] = 1
-                        largest = max(largest, -objective[variable])
-                    node = high if taken else low
-                gaps[at] = relative_error * largest
-                if gaps[at] > own.tolerance:
-                    gaps[at] = _gap(nodes, objective, best[lane::lanes], relative_error)
-    return chosen, gaps
+            elif known.has_penalty:
+                gaps[at] = relative_error * _largest_loss(scores[start:], chosen[at], known.scale)
+            if known.has_penalty and may_overflow(scores[start : start + variables]):
+                gaps[at] = np.inf
+            elif gaps[at] > known.tolerance:
+                objective = scores[start : start + variables]
+                gaps[at] = _gap(nodes, objective, best[at - first :: lanes], relative_error)
+
+
+@inlined
+def _largest_loss(objective: np.ndarray, chosen: np.ndarray, least: float) -> float:
+    for variable in range(len(chosen)):
+        least = max(least, -objective[variable] if chosen[variable] else 0.0)
+    return least

@@ -20,8 +20,9 @@ import numpy as np
 # The public `cp_model` module imports pandas, which takes longer than most whole runs.
 from ortools.sat.python import cp_model_helper as sat
 
+from amortize_cli.base.crew import aside
 from amortize_cli.base.errors import SolverError
-from amortize_cli.base.helper_thread import helper_thread
+from amortize_cli.base.threads import helper_thread
 from amortize_cli.methods.solver.protocol import Outcome, Request, Status
 from amortize_cli.methods.solver.scaling import TOLERANCE_SHARE, round_exactly, round_objective
 from amortize_cli.problem.constraints import Constraints
@@ -75,30 +76,32 @@ class CpSat:
     def run(self, proto: Any, presolve: bool, seconds: float, pulse: Callable[[], None]) -> Any:
         # Handing a solve to a thread costs a tenth of a small solve, so that starts only once
         # some solve has outlasted a pulse. That one is run again from the start.
-        wrapper, parameters = sat.SolveWrapper(), self._parameters
-        parameters.cp_model_presolve = presolve
-        # On a tiny model, most of a solve is presolve looking for what cannot be there.
-        thorough = len(proto.variables) > TINY_VARIABLES
-        parameters.max_presolve_iterations = 3 if thorough else 1
-        parameters.cp_model_use_sat_presolve = parameters.find_big_linear_overlap = thorough
         if not self._has_been_slow:
-            parameters.max_time_in_seconds = min(seconds, PULSE_SECONDS)
-            wrapper.set_parameters(parameters)
-            response = wrapper.solve(proto)
+            wrapper = self._wrapper(proto, presolve, min(seconds, PULSE_SECONDS))
+            response = aside(wrapper.solve, proto)
             if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
                 return response
-            self._has_been_slow, wrapper = True, sat.SolveWrapper()
-        parameters.max_time_in_seconds = seconds
-        wrapper.set_parameters(parameters)
+            self._has_been_slow = True
+        wrapper = self._wrapper(proto, presolve, seconds)
         solving = helper_thread().submit(wrapper.solve, proto)
         try:
-            while not wait([solving], PULSE_SECONDS).done:
+            while not aside(wait, [solving], PULSE_SECONDS).done:
                 pulse()
         finally:
             while not solving.done():
                 wrapper.stop_search()
                 wait([solving], PULSE_SECONDS)
         return solving.result()
+
+    def _wrapper(self, proto: Any, presolve: bool, seconds: float) -> Any:
+        wrapper, parameters = sat.SolveWrapper(), self._parameters
+        parameters.cp_model_presolve, parameters.max_time_in_seconds = presolve, seconds
+        # On a tiny model, most of a solve is presolve looking for what cannot be there.
+        thorough = len(proto.variables) > TINY_VARIABLES
+        parameters.max_presolve_iterations = 3 if thorough else 1
+        parameters.cp_model_use_sat_presolve = parameters.find_big_linear_overlap = thorough
+        wrapper.set_parameters(parameters)
+        return wrapper
 
 
 class CpSatModel:

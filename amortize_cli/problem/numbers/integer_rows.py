@@ -59,7 +59,7 @@ def from_sparse(
     exact_below = 2.0**24 if min(data.itemsize, lower.itemsize, upper.itemsize) < 8 else 2.0**53
     unread = np.zeros(count, np.bool_)
     numbers = data.astype(np.float64), lower.astype(np.float64), upper.astype(np.float64)
-    outcome, at = _convert(variables, rows, *numbers, exact_below, unread)
+    outcome, at = _convert(variables, *numbers, exact_below, unread, *rows)
     if outcome == _NEEDS_READING:
         read: list[IntegerRow] = []
         for row in np.flatnonzero(unread).tolist():
@@ -149,14 +149,15 @@ def _clip(bound: float) -> int:
 @kernel
 def _convert(
     variables: int,
-    rows: Rows,
     data: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
     exact_below: float,
     unread: np.ndarray,
+    *arrays: np.ndarray,
 ) -> tuple[int, int]:
     """Fill in the whole rows. Flag the rest, and leave them void. Return (outcome, position)."""
+    rows = Rows(*arrays)
     indptr = rows.indptr
     if indptr[0] != 0 or indptr[-1] != len(data):
         return _INDPTR, 0
