@@ -12,6 +12,7 @@ from scipy import sparse
 from scipy.optimize import LinearConstraint
 
 from amortize_cli import write_corpus
+from benchmarks.reference import by_class, read
 
 Specialist = Callable[[np.ndarray], np.ndarray]  # a matrix of objectives -> their optimal values
 
@@ -72,6 +73,17 @@ class Rows:
         return Block(
             objectives, LinearConstraint(matrix, self.lower, self.upper), sense, specialist
         )
+
+
+def joined(corpus: Path, count: int) -> list[Block]:
+    """Put `count` programs of a class side by side, as the independent parts of one."""
+    found = []
+    for k, members in by_class(read(corpus)).items():
+        gains = np.array([one.gains for one in members[: len(members) // count * count]])
+        matrix = sparse.block_diag([k.matrix] * count, "csr")
+        constraints = LinearConstraint(matrix, np.tile(k.lower, count), np.tile(k.upper, count))
+        found.append(Block(gains.reshape(-1, matrix.shape[1]), constraints, "max", None))
+    return found
 
 
 def stream_order(blocks: Sequence[Block], seed: int) -> np.ndarray:

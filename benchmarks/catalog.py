@@ -31,16 +31,30 @@ class Catalog:
     """The real corpora in `folder`, or stand-ins without it, and the synthetic ones.
 
     `catalog[name]` is a Parquet file, which is made in `scratch` when first asked for.
+    At a larger `scale` a family grows. In the others, that many programs are joined into one.
     """
 
     def __init__(
-        self, folder: Path | None, scratch: Path, seed: int = 0, shuffle: bool = False
+        self,
+        folder: Path | None,
+        scratch: Path,
+        seed: int = 0,
+        shuffle: bool = False,
+        scale: int = 1,
     ) -> None:
-        self.scratch, self.seed, self.shuffle = scratch, seed, shuffle
+        self.scratch, self.seed, self.shuffle, self.scale = scratch, seed, shuffle, scale
         self.real = _real_corpora(folder) if folder else {}
         self.names = [*(self.real if folder else STAND_INS), *ALWAYS_SYNTHETIC]
 
     def __getitem__(self, name: str) -> Path:
+        if self.scale == 1 or name in families.FAMILIES:
+            return self._as_it_is(name)
+        path = self.scratch / f"{name}-joined.parquet"
+        if not path.exists():
+            blocks.write(path, blocks.joined(self._as_it_is(name), self.scale), self.seed)
+        return path
+
+    def _as_it_is(self, name: str) -> Path:
         if name in self.real and self.real[name].name != WARM_SCORES:
             return self.real[name]
         path = self.scratch / f"{name}.parquet"
@@ -52,7 +66,7 @@ class Catalog:
         if name in self.real:
             timed(*AMORTIZE, "import", "srl", self.real[name], "--softmax", "-o", path)
         elif name in families.FAMILIES:
-            family = families.generate(name, self.seed)
+            family = families.generate(name, self.seed, self.scale)
             if self.shuffle:
                 rng = np.random.default_rng(self.seed)
                 family = [block.shuffled(rng) for block in family]
@@ -62,10 +76,10 @@ class Catalog:
             synthetic.CORPORA[generator](path, count, first_seed + self.seed)
 
     def specialist(self, name: str) -> Peer | None:
-        if name == "knapsack":
+        if name == "knapsack" and self.scale == 1:
             return _knapsack_specialist
         if name in families.FAMILIES:
-            return family_specialist(families.generate(name, self.seed), self.seed)
+            return family_specialist(families.generate(name, self.seed, self.scale), self.seed)
         return None
 
     def label(self, name: str) -> str:
@@ -75,9 +89,10 @@ class Catalog:
     def describe(self) -> str:
         real = ", ".join(self.real) or "none"
         order = ", with the families' variables and rows shuffled" if self.shuffle else ""
+        size = f" All have {self.scale} times their variables." if self.scale > 1 else ""
         return (
             f"{os.cpu_count()} cores. Corpora from a folder: {real}. "
-            f"The rest are synthetic, from seed {self.seed}{order}."
+            f"The rest are synthetic, from seed {self.seed}{order}.{size}"
         )
 
 

@@ -6,7 +6,8 @@ They cover what the benchmark corpora use: Parquet, sparse constraints, no offse
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +59,13 @@ def read(path: str | Path) -> Iterator[Instance]:
                 seen[key] = Constraints(matrix, lower.astype(float), upper.astype(float))
             sign = -1 if sense == "min" else 1
             yield Instance(next(rows), sign * objective.astype(float), sign, seen[key])
+
+
+def by_class(instances: Iterable[Instance]) -> dict[Constraints, list[Instance]]:
+    classes = defaultdict(list)
+    for one in instances:
+        classes[one.constraints].append(one)
+    return classes
 
 
 def check(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 from ortools.algorithms.python.knapsack_solver import KnapsackSolver, SolverType
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csgraph, csr_array
 
 INTEGER_SCALE = 1e10  # OR-Tools takes whole profits; this keeps truncation below the tolerance
 
@@ -33,8 +34,18 @@ def shortest_path(objectives: np.ndarray, tails: np.ndarray, heads: np.ndarray) 
     return distance[-1]
 
 
-def cheapest_assignment(objectives: np.ndarray, side: int) -> np.ndarray:
-    tables = objectives.reshape(-1, side, side)
+def dijkstra(objectives: np.ndarray, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """From the first node to the last, under positive costs. The graph is built only once."""
+    graph = csr_array((np.arange(1.0, len(tails) + 1), (tails, heads)))
+    arcs, lengths = graph.data.astype(int) - 1, []
+    for costs in objectives:
+        graph.data = costs[arcs]
+        lengths.append(csgraph.dijkstra(graph, indices=0)[-1])
+    return np.array(lengths)
+
+
+def cheapest_assignment(objectives: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    tables = objectives.reshape(-1, *shape)
     return np.array([costs[linear_sum_assignment(costs)].sum() for costs in tables])
 
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from benchmarks.bench import Bench, MissingCorpus
 from benchmarks.catalog import Catalog
 from benchmarks.harness import note
-from benchmarks.sections.api import api
 from benchmarks.sections.caches import rerun, warm
+from benchmarks.sections.interfaces import interfaces
 from benchmarks.sections.leads import leads, peers
 from benchmarks.sections.paper import paper
 from benchmarks.sections.process import process
 
-SECTIONS = {one.__name__: one for one in (leads, peers, warm, rerun, process, paper, api)}
+SECTIONS = {one.__name__: one for one in (leads, peers, interfaces, warm, rerun, process, paper)}
 
 
 def command_line() -> argparse.ArgumentParser:
@@ -28,6 +28,7 @@ def command_line() -> argparse.ArgumentParser:
     add("--corpus", nargs="+", metavar="NAME", help="the corpora to use")
     add("--seed", type=int, default=0, help="of the synthetic corpora")
     add("--shuffle", action="store_true", help="reorder the families' variables and rows")
+    add("--scale", type=int, default=1, help="multiply the variables of every corpus")
     add("--repeats", type=int, default=3, help="the most runs of ours for one figure")
     add("--peer-seconds", type=float, default=4, help="for each peer and corpus")
     return parser
@@ -38,10 +39,12 @@ def main(words: Sequence[str] | None = None) -> None:
     options = parser.parse_args(words)
     if options.folder and not options.folder.is_dir():
         parser.error(f"{options.folder} is not a folder")
-    if options.repeats < 1 or options.seed < 0:
-        parser.error("--repeats must be at least 1, and --seed at least 0")
+    if min(options.repeats, options.scale) < 1 or options.seed < 0:
+        parser.error("--repeats and --scale must be at least 1, and --seed at least 0")
     with tempfile.TemporaryDirectory() as scratch:
-        corpora = Catalog(options.folder, Path(scratch), options.seed, options.shuffle)
+        corpora = Catalog(
+            options.folder, Path(scratch), options.seed, options.shuffle, options.scale
+        )
         picked = options.corpus or corpora.names
         if unknown := [name for name in picked if name not in corpora.names]:
             parser.error(f"no corpus {unknown[0]}: choose from {', '.join(corpora.names)}")

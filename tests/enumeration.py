@@ -35,7 +35,7 @@ def hold_against_enumeration(amortizer, seeds, exact=True, stream=truth.random_o
     sources = set()
     for seed in seeds:
         rng = np.random.default_rng(seed)
-        constraints = truth.random_constraints(rng)
+        constraints = truth.any_constraints(rng, seed)
         feasible = truth.feasible_set(constraints)
         objectives = stream(rng, constraints.A.shape[1], 24)
         for sense, sign, rows in (("max", 1, objectives[:16]), ("min", -1, objectives[16:])):

@@ -44,6 +44,29 @@ def work():
     assert amortizer.solve([1, 2], LinearConstraint([[1, 1]], ub=1)).value == 2
 in_forked_child(work)
 """,
+    "Ctrl-C while two jobs are in endless solves, then jobs in a child": """
+import signal, threading
+from amortize_cli.methods.solver.cpsat import CpSat
+hard, solving, run = market_split(), set(), CpSat.run
+rows = LinearConstraint(hard["a_dense"], ub=hard["upper"])
+def noting(*arguments):
+    solving.add(threading.get_ident())
+    if len(solving) == 2:
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    return run(*arguments)
+CpSat.run = noting
+easy = np.random.default_rng(0).normal(0.3, 1, 70)
+try:
+    Amortizer("baseline", jobs=2).solve_many([easy, *[hard["objective"]] * 4], rows)
+except KeyboardInterrupt:
+    CpSat.run = run
+assert CpSat.run is run
+def work():
+    answers = Amortizer("baseline", jobs=2).solve_many([easy] * 6, rows)
+    assert set(answers.statuses) == {"optimal"}
+work()
+in_forked_child(work)
+""",
     "our LP, then the user's, then ours in a child": """
 solve_by_our_lp()
 solve_by_own_highs()

@@ -138,6 +138,10 @@ def structured_constraints(rng):
     return LinearConstraint(rng.permutation(matrix, axis=1), lower, upper)
 
 
+def any_constraints(rng, seed):
+    return structured_constraints(rng) if seed % 3 == 2 else random_constraints(rng)
+
+
 def outsized_objectives(rng, n, count):
     """Scores near 1, some with bonuses and penalties from 1e4 to 1e30, in a stream that drifts."""
     stream = []

@@ -16,6 +16,7 @@ from typing import ParamSpec, TypeVar
 from amortize_cli.base.threads import own_threads
 
 Arguments = ParamSpec("Arguments")
+Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 Task = Callable[[], float]
 
@@ -49,7 +50,7 @@ class _Crew:
             with suppress(RuntimeError):
                 while True:
                     self.turn.release()
-            wait(helpers)
+            wait([helper for helper in helpers if not helper.cancel()])
 
     def share(self, tasks: Sequence[Task]) -> float:
         results: list[float] = []
@@ -113,6 +114,15 @@ def aside(
         crew.turn.acquire()
     stop_if_dismissed()
     return result
+
+
+def alone(function: Callable[[Argument], Result], argument: Argument) -> Result:
+    """Keep the turn during a call, whatever that does."""
+    crew = _current.set(None)
+    try:
+        return function(argument)
+    finally:
+        _current.reset(crew)
 
 
 def stop_if_dismissed() -> None:

@@ -104,7 +104,7 @@ def proven_gap(
         holds &= (potential >= -MAX_POTENTIAL) & (potential <= MAX_POTENTIAL)
         holds &= (potential <= 0) | (net[node] == network.high[node])
         holds &= (potential >= 0) | (net[node] == network.low[node])
-    if wanted or not holds:
+    if wanted or not holds or not rounding < np.inf:
         return np.inf
     # A product that underflows may have been rounded down.
     underflow = len(tail) * (SMALLEST_FLOAT / per_unit) if per_unit < 1 else 0.0

@@ -12,7 +12,7 @@ from benchmarks.peers import GENERAL_PEERS
 from benchmarks.race import race
 from benchmarks.reference import read
 
-WITH_SPECIALIST = ("bio-entities", "path-small", "path-large", "assignment", "knapsack-fine")
+WITH_SPECIALIST = "bio-entities", "path-", "assignment", "knapsack-fine"
 
 
 @cache
@@ -46,7 +46,7 @@ def test_peers_find_the_optima_of_a_shuffled_family(tmp_path, name):
     peers = {"batched": GENERAL_PEERS["batched"]}
     if specialist := family_specialist(family, seed=3):
         peers["specialist"] = specialist
-    assert ("specialist" in peers) == (name in WITH_SPECIALIST)
+    assert ("specialist" in peers) == name.startswith(WITH_SPECIALIST)
     assert_agree_with_highs(tmp_path / "corpus.parquet", peers)
 
 

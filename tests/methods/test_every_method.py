@@ -30,8 +30,7 @@ PLAN_BUDGET = 5e7
 
 @functools.cache
 def tiny_class(seed):
-    draw = truth.structured_constraints if seed % 3 == 2 else truth.random_constraints
-    given = draw(np.random.default_rng(seed))
+    given = truth.any_constraints(np.random.default_rng(seed), seed)
     return class_of(given), truth.feasible_set(given)
 
 

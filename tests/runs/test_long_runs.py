@@ -7,8 +7,11 @@ import signal
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from amortize_cli import Amortizer, write_corpus
+from benchmarks.families import generate
 from tests.corpora import SRL_SAMPLE, market_split, pick_one, report, solutions, srl_slice, write
 
 
@@ -46,6 +49,36 @@ def test_a_signal_stops_an_endless_solve_and_keeps_the_rest(amortize, spawn, wai
     assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0
     assert "--resume" in amortize("run", "c.jsonl", "--out=out", status=1).stderr
     assert "cannot resume" in amortize("run", "c.jsonl", "--out=out", "--resume", status=1).stderr
+
+
+def test_a_signal_stops_every_thread_of_auto_and_resuming_loses_no_row(amortize, spawn, wait_until):
+    block = generate("set-cover")[0]
+    objectives = block.objectives * np.random.default_rng(0).uniform(0.7, 1.3, (30, 1, 300))
+    write_corpus("c.parquet", objectives.reshape(-1, 300), block.constraints, sense="min")
+    run = spawn("run", "c.parquet", "--no-cache", "--jobs=2", "--out=out")
+    wait_until(segments)
+    run.send_signal(signal.SIGINT)
+    _, errors = run.communicate(timeout=120)
+    assert run.returncode == 130 and "--resume" in errors and "Traceback" not in errors
+    amortize("run", "c.parquet", "--no-cache", "--jobs=3", "--out=out", "--resume")
+    expected = Amortizer().solve_many(
+        objectives[:, ::50].reshape(-1, 300), block.constraints, "min"
+    )
+    assert solutions()["value"][::50] == pytest.approx(expected.values)
+    assert report()["statuses"] == {"optimal": 9000}
+
+
+def test_a_long_corpus_of_auto_gets_processes_and_their_threads(amortize, monkeypatch, expected):
+    from amortize_cli.runs import slots
+
+    monkeypatch.setattr("amortize_cli.runs.spawn.AUTO_PROCESS_ROWS", len(expected["id"]) // 2)
+    opened, child = [], slots.ChildProcess
+    monkeypatch.setattr(
+        slots, "ChildProcess", lambda threads: opened.append(threads) or child(threads)
+    )
+    amortize("run", "parts", "--jobs=5", "--out=out")
+    assert opened == [2]
+    assert_same_answers(expected)
 
 
 def test_resuming_in_the_middle_of_a_batch_solves_each_row_once(amortize, monkeypatch):

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from amortize_cli.base import clock
+from amortize_cli.base.crew import alone
 from amortize_cli.base.errors import SolverError
 from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
@@ -52,7 +53,8 @@ class SolverCalls:
         finite = objective.copy()
         finite[forbidden] = 0
         limit = caller.settings.time_limit
-        outcome = model.solve(Request(finite, forbidden, tolerance, limit, hint, caller.pulse))
+        request = Request(finite, forbidden, tolerance, limit, hint, caller.pulse)
+        outcome = model.solve(request) if caller.solver is None else alone(model.solve, request)
         caller.counts["solver_calls"] += outcome.calls
         if outcome.status in ("infeasible", "unknown"):
             gap = -math.inf if outcome.status == "infeasible" else math.inf

@@ -1,0 +1,121 @@
+"""Several jobs give the values and the order of one, and stop when one of them does."""
+
+import threading
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from amortize_cli import Amortizer, SettingsError, SolverError, write_corpus
+from amortize_cli.methods.solver.cpsat import CpSat
+from amortize_cli.schedule.scheduler import Scheduler
+from benchmarks.families import generate
+from tests import classes
+from tests.corpora import obeys
+from tests.enumeration import APPROXIMATE, EXACT, SEEDS, hold_against_enumeration, name
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Share even the cheapest programs, in small blocks."""
+    monkeypatch.setattr("amortize_cli.schedule.sharing.LEAST_SHARED", 0)
+    monkeypatch.setattr("amortize_cli.schedule.matrix.BLOCK_SCORES", 64)
+
+
+@pytest.fixture
+def threads(monkeypatch):
+    """The threads that have judged an offer."""
+    seen, judge = set(), Scheduler._judge
+
+    def noting(*arguments):
+        seen.add(threading.get_ident())
+        return judge(*arguments)
+
+    monkeypatch.setattr(Scheduler, "_judge", noting)
+    return seen
+
+
+@pytest.mark.parametrize("options", EXACT + APPROXIMATE[::2], ids=name)
+def test_every_scheme_stays_true_on_three_threads(eager, threads, options):
+    hold_against_enumeration(Amortizer(**options, jobs=3), SEEDS[::3], options in EXACT)
+    assert 1 < len(threads) <= 3
+
+
+@pytest.mark.parametrize("jobs", [2, 5])
+def test_threads_share_one_class_and_its_plans(threads, jobs):
+    block = generate("set-cover")[0].first(60)
+    alone, together = Amortizer(), Amortizer(jobs=jobs)
+    expected = alone.solve_many(block.objectives, block.constraints, block.sense)
+    answers = together.solve_many(block.objectives, block.constraints, block.sense)
+    assert answers.values == pytest.approx(expected.values, rel=1e-12)
+    assert set(answers.statuses) == {"optimal"} and together.counts["classes"] == 1
+    assert 1 < len(threads) <= jobs
+
+
+def test_easy_programs_start_no_thread(threads):
+    block = generate("path-small")[0]
+    Amortizer(jobs=4).solve_many(block.objectives, block.constraints, block.sense)
+    assert threads == {threading.get_ident()}
+
+
+def test_the_command_shares_many_classes_and_keeps_the_order(amortize, eager, threads):
+    rng = np.random.default_rng(0)
+    pool = [
+        family(rng) for family in (classes.packing, classes.independent_parts) for _ in range(4)
+    ]
+    constraints = [pool[at] for at in rng.integers(0, len(pool), 300)]
+    constraints += [classes.packing(rng) for _ in range(50)]
+    write_corpus(
+        "c.parquet", [rng.normal(1, 1, one.A.shape[1]) for one in constraints], constraints
+    )
+    tables = []
+    for jobs in (1, 3):
+        threads.clear()
+        amortize("run", "c.parquet", "--no-cache", "--jobs", jobs, "--out", jobs)
+        tables.append(pq.read_table(f"{jobs}/solutions.parquet").drop_columns("source"))
+    assert tables[0].equals(tables[1]) and len(threads) > 1
+
+
+class Watched:
+    """CP-SAT as a user's own solver, which fails on a helping thread if told to."""
+
+    def __init__(self, error=None):
+        self.error, self.inside, self.most_inside = error, 0, 0
+
+    def __call__(self, constraints):
+        self.model = CpSat()(constraints)
+        return self
+
+    def solve(self, request):
+        if self.error and threading.current_thread() is not threading.main_thread():
+            raise self.error
+        self.inside += 1
+        self.most_inside = max(self.most_inside, self.inside)
+        outcome = self.model.solve(request)
+        self.inside -= 1
+        return outcome
+
+
+def test_a_users_solver_is_called_by_one_thread_at_a_time(eager):
+    rng, solver = np.random.default_rng(0), Watched()
+    given = classes.knapsack(rng)
+    answers = Amortizer("baseline", solver=solver, jobs=3).solve_many(rng.random((30, 30)), given)
+    assert all(obeys(x, given) for x in answers.x) and solver.most_inside == 1
+
+
+@pytest.mark.parametrize("error", [SolverError("no licence"), KeyboardInterrupt()], ids=repr)
+def test_a_failure_on_any_thread_reaches_the_caller_and_spoils_nothing(eager, error):
+    rng, solver = np.random.default_rng(0), Watched(error)
+    given, objectives = classes.knapsack(rng), rng.random((30, 30))
+    amortizer = Amortizer("thm1", solver=solver, jobs=2)
+    with pytest.raises(type(error)):
+        amortizer.solve_many(objectives, given)
+    solver.error = None
+    expected = Amortizer().solve_many(objectives, given).values
+    assert amortizer.solve_many(objectives, given).values == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("jobs", [0, -1, 1.5, "2", None, 5000])
+def test_jobs_is_a_count(jobs):
+    with pytest.raises(SettingsError, match="use a whole number from 1 to 1024"):
+        Amortizer(jobs=jobs)
