@@ -54,6 +54,16 @@ class Solution(NamedTuple):
         return x
 
 
+def _solution(chosen: np.ndarray, facts: np.ndarray, figures: np.ndarray, row: int) -> Solution:
+    status, code = facts["status"].item(row), facts["source"].item(row)
+    source, variables = source_names()[code], chosen.shape[1]
+    bound = figures.item(1, row) if status in (OPTIMAL, FEASIBLE, UNKNOWN) else None
+    if status not in (OPTIMAL, FEASIBLE):
+        return Solution(STATUSES[status], None, None, bound, source, variables)
+    active, value = chosen[row].nonzero()[0], figures.item(0, row)
+    return Solution(STATUSES[status], active, value, bound, source, variables)
+
+
 class Solutions(Sequence[Solution]):
     """The answers to a matrix of objectives: a sequence of `Solution`, and whole arrays."""
 
@@ -72,13 +82,7 @@ class Solutions(Sequence[Solution]):
     def __getitem__(self, row: int | slice) -> Solution | list[Solution]:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        chosen, facts, figures = self._chosen[row], self._facts, self._figures
-        status, source = facts["status"].item(row), source_names()[facts["source"].item(row)]
-        bound = figures.item(1, row) if status in (OPTIMAL, FEASIBLE, UNKNOWN) else None
-        if status not in (OPTIMAL, FEASIBLE):
-            return Solution(STATUSES[status], None, None, bound, source, len(chosen))
-        active, value = chosen.nonzero()[0], figures.item(0, row)
-        return Solution(STATUSES[status], active, value, bound, source, len(chosen))
+        return _solution(self._chosen, self._facts, self._figures, row)
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[row] for row in range(len(self)))
@@ -173,7 +177,8 @@ class Amortizer:
         self, objective: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
     ) -> Solution:
         """Optimise `objective @ x` over 0-1 vectors. -inf (+inf for "min") forbids a variable."""
-        return self._solve_matrix(_objectives(objective, 1)[None], constraints, sense, "")[0]
+        found = self._solve_matrix(_objectives(objective, 1)[None], constraints, sense, "")
+        return _solution(*found, 0)
 
     def solve_many(
         self, objectives: ArrayLike, constraints: ConstraintsLike, sense: Sense = "max"
@@ -185,7 +190,7 @@ class Amortizer:
                 "constraints: as many as objectives, which is ambiguous; pass prepare(constraints) "
                 "to impose them all on every objective, or call solve once for each pair"
             )
-        return self._solve_matrix(matrix, constraints, sense, "row {}: ")
+        return Solutions(*self._solve_matrix(matrix, constraints, sense, "row {}: "))
 
     def save(self) -> None:
         self._engine.cache.save()
@@ -200,7 +205,7 @@ class Amortizer:
 
     def _solve_matrix(
         self, matrix: np.ndarray, constraints: ConstraintsLike, sense: Sense, place: str
-    ) -> Solutions:
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if sense not in _SIGNS:
             raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
         prepared, sign = self.prepare(constraints), _SIGNS[sense]
@@ -212,7 +217,7 @@ class Amortizer:
         except InvalidObjective as error:
             raise InputError(f"{place.format(error.program)}{error}") from None
         self._engine.context.counts["instances"] += len(matrix)
-        return Solutions(*found)
+        return found
 
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:

@@ -44,3 +44,4 @@ class Turn(NamedTuple):
     ending: int = PASS_ON
     learn: Learn | None = None  # called for each program that the offers end
     effort: float = 0.0  # beside that of the offers
+    planning: float = 0.0  # the effort for a plan, which has failed if nothing was tried

@@ -25,6 +25,11 @@ class Account:
     effort: float = 0.0
     passed: int = 0  # the programs that it left to later stages
     later_effort: float = 0.0  # what those cost there
+    wasted: float = 0.0  # on plans that came to nothing
+    # The latest decision stands for a while, as making one takes as long as an easy program.
+    allowance: Any = None
+    paid_until: float = 0.0  # the effort up to which that holds
+    to_pass: int = 0  # programs, before the stage is asked again
 
 
 @dataclass(slots=True)
@@ -50,6 +55,7 @@ class KnownClass:
         self._kept: dict[str, Any] = {}
         self._kept_bytes = 4 * constraints.nbytes + 80 * constraints.variables
         self.users = self.programs_seen = 0
+        self.is_in_loop = False  # whether its programs come in small calls, with no end in sight
 
     @cached_property
     def evidence(self) -> Evidence:

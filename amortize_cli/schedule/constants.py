@@ -5,6 +5,10 @@
 TRIAL_SHARE = 0.05
 # A price is carried ahead to this many times the programs that it rests on, and no further.
 FORECAST = 32
+# For the sake of a plan, a loop of small calls is taken to go on for this many times as long again.
+LOOP_FORECAST = 4
+# A stage that is waiting in such a loop is asked again once it has passed on this share more.
+LOOK_SHARE = 0.125
 # One turn may cost this many of the answers that it could save. Hard programs tend to be hard for
 # every method, but one that is hopeless for a single method must not eat all of its savings.
 PATIENCE = 8

@@ -50,8 +50,8 @@ class Engine:
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
 
-    def solve(self, constraints: Constraints, work: Work, ahead: int = 0) -> float:
-        """End every program, and return the effort. `ahead` more of the class are about to follow.
+    def solve(self, constraints: Constraints, work: Work, ahead: int | None = None) -> float:
+        """End every program, and return the effort. `ahead` more follow, if that is known.
 
         If the context's pulse raises, those ended so far stand.
         """

@@ -18,12 +18,14 @@ from amortize_cli.schedule.constants import (
     FIRST_PASSED,
     FORECAST,
     LEAST_TRY,
+    LOOP_FORECAST,
     MAX_BUDGET,
     MAX_PLAN_TO_ANSWER_RATIO,
     PASSED_GROWTH,
     PATIENCE,
     PLAN_CREDIT,
     TRIAL_SHARE,
+    TURN_EFFORT,
 )
 
 
@@ -52,19 +54,29 @@ def dear_effort(known: KnownClass) -> float:
 
 
 def allow(terms: Terms, account: Account, known: KnownClass, waiting: float) -> Allowance:
-    dear = dear_effort(known)
-    worth = account.later_effort / account.passed if account.passed else _guess(terms, known, dear)
+    if account.effort < account.paid_until:
+        return account.allowance
+    dear, seen = dear_effort(known), account.answers + account.passed
+    if account.passed:
+        worth = account.later_effort / account.passed
+    else:
+        worth = _guess(terms, known, dear) + TURN_EFFORT / waiting
     if terms.is_brief and worth > dear:
         worth = dear
-    in_view = min(waiting, FORECAST * (account.answers + account.passed) + 1)
+    in_view = min(waiting, FORECAST * seen + 1)
     earned = 1 + account.answers + TRIAL_SHARE * (account.passed + in_view)
     if (funds := worth * earned - account.effort) <= 0:
         return Allowance(0, 0, int(-funds / (TRIAL_SHARE * worth + 1)) + 1)
+    hoped = TRIAL_SHARE * LOOP_FORECAST * seen * worth if known.is_in_loop else 0.0
     served = min(known.programs_seen + waiting - 1, MAX_PLAN_TO_ANSWER_RATIO)
-    return Allowance(
-        min(PLAN_CREDIT * funds, served * worth, MAX_BUDGET),
-        min(max(funds, worth, LEAST_TRY * dear), PATIENCE * max(worth, dear), MAX_BUDGET),
+    account.paid_until, account.allowance = (
+        account.effort + funds,
+        Allowance(
+            min(PLAN_CREDIT * (funds + hoped - account.wasted), served * worth, MAX_BUDGET),
+            min(max(funds, worth, LEAST_TRY * dear), PATIENCE * max(worth, dear), MAX_BUDGET),
+        ),
     )
+    return account.allowance
 
 
 def _guess(terms: Terms, known: KnownClass, dear: float) -> float:

@@ -14,6 +14,7 @@ from amortize_cli.cache.known import KnownClass, Preparation
 from amortize_cli.cache.plans import StoredPlan
 from amortize_cli.methods.protocol import Cost, Method, Plan, StoredMethod
 from amortize_cli.problem.work import Work
+from amortize_cli.proof.verdict import PASS_ON
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.funds import Allowance
 
@@ -49,13 +50,13 @@ class MethodStage:
                 return None
             effort = self._prepare(known, preparation, budget)
         if preparation.plan is None:
-            return Turn(programs[:0], programs, effort=effort)
+            return Turn(programs[:0], programs, planning=effort)
         shown = programs[:1] if self.learn else programs
         scratch = preparation.scratches.pop() if preparation.scratches else {}
         offers = aside(preparation.plan.answer, work, shown, allowance.for_turn, scratch)
         preparation.scratches.append(scratch)
         tried, rest = programs[: len(offers.gap)], programs[len(offers.gap) :]
-        return Turn(tried, rest, offers, self.name, learn=self.learn, effort=effort)
+        return Turn(tried, rest, offers, self.name, PASS_ON, self.learn, 0.0, effort)
 
     def _load(self, known: KnownClass) -> Preparation:
         preparation = known.preparations[self.name] = Preparation()

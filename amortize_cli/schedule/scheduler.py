@@ -15,7 +15,7 @@ from amortize_cli.cache.known import Account, KnownClass, Ledger
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import OPEN, Work
 from amortize_cli.proof.verdict import judge
-from amortize_cli.schedule.constants import TURN_EFFORT
+from amortize_cli.schedule.constants import LOOK_SHARE, TURN_EFFORT
 from amortize_cli.schedule.funds import UNLIMITED, Allowance, Terms, allow, until_next_look
 from amortize_cli.schedule.sharing import threads_for
 from amortize_cli.schedule.sources import source_names
@@ -48,16 +48,19 @@ class Scheduler:
         self._newcomers: defaultdict[int, Ledger] = defaultdict(lambda: defaultdict(Account))
 
     def solve(
-        self, constraints: Constraints, work: Work, programs: np.ndarray, ahead: float = 0
+        self, constraints: Constraints, work: Work, programs: np.ndarray, ahead: int | None = None
     ) -> float:
-        """End the open `programs`, and return the effort. `ahead` more are likely to follow."""
+        """End the open `programs`, and return the effort. `ahead` more follow, if that is known."""
         cache = self.context.cache
         known = cache.acquire(constraints, len(programs))
-        ledger = known.ledger
-        if known.programs_seen + ahead <= 1:
+        ledger, known.is_in_loop = (
+            known.ledger,
+            ahead is None and known.programs_seen > len(programs),
+        )
+        if known.programs_seen <= 1 and not ahead:
             ledger = self._newcomers[known.problem.size.bit_length()]
         try:
-            return self._descend(known, ledger, 0, work, programs, ahead)
+            return self._descend(known, ledger, 0, work, programs, ahead or 0)
         finally:
             cache.release(known)
 
@@ -70,43 +73,50 @@ class Scheduler:
         programs: np.ndarray,
         ahead: float,
     ) -> float:
-        (stage, terms, _), account, total = self.slots[level], ledger[level], 0.0
+        account, total, jobs = ledger[level], 0.0, self.context.jobs
+        if len(programs) <= account.to_pass:
+            account.to_pass -= len(programs)
+            return self._pass_on(known, ledger, level, work, programs, ahead)
+        (stage, terms, _), account.to_pass = self.slots[level], 0
         while True:
-            if (jobs := self.context.jobs) > 1:
-                spent, seen = (
-                    account.effort + account.later_effort,
-                    account.answers + account.passed,
-                )
-                if (threads := threads_for(jobs, spent, seen, len(programs))) > 1:
-                    descend = partial(self._descend, known, ledger, level, work)
-                    ahead += len(programs) - len(programs) / threads
-                    shares = np.array_split(programs, threads)
-                    return total + share(jobs, [partial(descend, own, ahead) for own in shares])
+            if jobs > 1 and (threads := _threads_for(jobs, account, len(programs))) > 1:
+                descend = partial(self._descend, known, ledger, level, work)
+                ahead += len(programs) - len(programs) / threads
+                shares = np.array_split(programs, threads)
+                return total + share(jobs, [partial(descend, own, ahead) for own in shares])
             allowance = allow(terms, account, known, len(programs) + ahead) if terms else UNLIMITED
             turn = None if allowance.owed else stage.take_turn(known, work, programs, allowance)
             if turn is None:
                 tried = until_next_look(terms, account, known, allowance.owed)
                 passed, programs = programs[:tried], programs[tried:]
+                account.to_pass = min(tried - len(passed), int(LOOK_SHARE * account.passed))
             else:
                 passed, programs, answers = self._judge(known, work, turn)
-                effort, tried = (
-                    turn.effort + (turn.offers.effort if turn.offers else 0),
-                    len(turn.tried),
-                )
-                account.answers += answers
-                account.effort += effort
-                total += effort + TURN_EFFORT
+                tried, account.answers = len(turn.tried), account.answers + answers
+                total += _charge(account, turn)
             if len(passed):
                 coming = (ahead + len(programs)) * len(passed) / tried
-                below = known.next_levels.get(level) or self._find_next_level(known, level)
-                later = self._descend(known, ledger, below, work, passed, coming)
-                account.passed += len(passed)
-                account.later_effort += later
-                total += later
+                total += self._pass_on(known, ledger, level, work, passed, coming)
             if not len(programs):
                 return total
             self.context.pulse()
             stop_if_dismissed()
+
+    def _pass_on(
+        self,
+        known: KnownClass,
+        ledger: Ledger,
+        level: int,
+        work: Work,
+        programs: np.ndarray,
+        ahead: float,
+    ) -> float:
+        below = known.next_levels.get(level) or self._find_next_level(known, level)
+        effort, account = self._descend(known, ledger, below, work, programs, ahead), ledger[level]
+        account.passed += len(programs)
+        account.later_effort += effort
+        account.paid_until = 0.0
+        return effort
 
     def _find_next_level(self, known: KnownClass, level: int) -> int:
         below = level + 1
@@ -143,6 +153,20 @@ class Scheduler:
                 if work.facts["status"][program] != OPEN:
                     turn.learn(known, work, program)
         return passed, rest, answers
+
+
+def _charge(account: Account, turn: Turn) -> float:
+    """Return all the effort of a turn. A plan that exists is paid for, whatever it has cost."""
+    effort = TURN_EFFORT + turn.effort + (turn.offers.effort if turn.offers else 0)
+    account.effort += effort
+    if turn.planning and not len(turn.tried):
+        account.wasted, account.paid_until = account.wasted + turn.planning, 0.0
+    return effort + turn.planning
+
+
+def _threads_for(jobs: int, account: Account, waiting: int) -> int:
+    effort = account.effort + account.later_effort
+    return threads_for(jobs, effort, account.answers + account.passed, waiting)
 
 
 def _sharpened(work: Work, programs: np.ndarray) -> np.ndarray:
