@@ -1,4 +1,4 @@
-"""Random paths, matchings and flows, as users might write them down."""
+"""Random paths, matchings, flows and closures, as users might write them down."""
 
 import numpy as np
 from scipy.optimize import LinearConstraint
@@ -38,7 +38,14 @@ def matching(rng, nodes=6, arcs=9):
     return LinearConstraint(matrix, needs[rng.integers(3 + (2 * left == nodes))], 1)
 
 
-KINDS = {"path": path, "matching": matching, "flow": flow}
+def closure(rng, nodes=9, arcs=10):
+    """Variables that need others, in cycles too."""
+    tails = rng.integers(0, nodes, arcs)
+    matrix = incidence(nodes, tails, (tails + rng.integers(1, nodes, arcs)) % nodes).T
+    return LinearConstraint(matrix, np.where(rng.random(arcs) < 0.05, 0, -np.inf), 0)
+
+
+KINDS = {"path": path, "matching": matching, "flow": flow, "closure": closure}
 
 
 def disguised(rng, given):

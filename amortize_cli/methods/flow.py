@@ -17,10 +17,12 @@ from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import list_ones, prefetch
 from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
-from amortize_cli.problem.network import Network, leaving, unpack_network
+from amortize_cli.problem.graph import leaving, places
+from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.potentials import FORBIDDEN, find_gains, is_cut_off, price_of, proven_gap
+from amortize_cli.proof.potentials import find_arc_gains, is_cut_off, price_of, proven_gap
+from amortize_cli.proof.units import FORBIDDEN
 
 UNREACHED = 1 << 62
 NO_NODE = -1
@@ -91,7 +93,10 @@ def _answer(
     nodes, reached = np.empty(count, NODE), np.empty(count + 1, np.uint32)
     potentials, heap = np.empty(count, np.int64), spare.view(ENTRY)
     search = Search(rooms[0], potentials, nodes, steps.view(STEP), reached, heap, spare)
-    chosen, gaps = np.empty((len(programs), len(network.tail)), np.uint8), np.empty(len(programs))
+    chosen, gaps = (
+        np.empty((len(programs), len(network.graph.tail)), np.uint8),
+        np.empty(len(programs)),
+    )
     tried, effort = 0, 0.0
     while tried < len(programs) and (effort < budget or not tried):
         objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
@@ -111,7 +116,7 @@ def _solve(
 ) -> tuple[float, int]:
     """Return the gap and the effort."""
     gains, potentials, outside = search.gains, search.potentials, len(network.low)
-    find_gains(network, objective, scale, gains, chosen)
+    units = find_arc_gains(network, objective, scale, gains, chosen)
     _start(network, search, chosen)
     steps = 100 + CELL_EFFORT * (len(objective) + outside)
     for direction in (1, -1):
@@ -130,7 +135,7 @@ def _solve(
                     return (-np.inf if is_cut_off(network, gains, potentials) else np.inf), steps
                 _send(network, search, chosen, origin, end, direction)
                 _move_potentials(search, reached, length, direction)
-    return proven_gap(network, objective, scale, gains, potentials, chosen, search.spare), steps
+    return proven_gap(network, objective, units, gains, potentials, chosen, search.spare), steps
 
 
 @inlined
@@ -142,15 +147,15 @@ def _start(network: Network, search: Search, chosen: np.ndarray) -> None:
         own.owed, own.loss, own.is_settled = 0, UNREACHED, False
     for node in network.order:
         best = FORBIDDEN
-        for arc in leaving(network, node):
-            best = max(best, gains[arc] + potentials[network.head[arc]])
+        for arc in leaving(network.graph, node):
+            best = max(best, gains[arc] + potentials[network.graph.head[arc]])
         may_end = network.low[node] < 0 or network.low[node] == 0 < network.high[node]
         potentials[node] = max(best, 0) if may_end or best < FORBIDDEN // 2 else best
     for arc in range(len(chosen)):
         chosen[arc] = gains[arc] > (price_of(network, potentials, arc) if len(network.order) else 0)
     for arc in search.spare[: list_ones(chosen, search.spare)]:
-        nodes[network.tail[arc]].owed -= 1
-        nodes[network.head[arc]].owed += 1
+        nodes[network.graph.tail[arc]].owed -= 1
+        nodes[network.graph.head[arc]].owed += 1
     for node in range(len(network.low)):
         own, low, high = nodes[node], network.low[node], network.high[node]
         low, high = high if potentials[node] > 0 else low, low if potentials[node] < 0 else high
@@ -179,15 +184,13 @@ def _list_steps(
 ) -> None:
     """Sending takes an arc that leaves or gives up one that arrives. Fetching is the reverse."""
     for node in nodes:
-        own, count = search.nodes[unsigned(node)], network.start[unsigned(2 * node)]
+        own, count = search.nodes[unsigned(node)], network.graph.start[unsigned(2 * node)]
         own.first = count
-        for side in range(2):
-            ends, takes = network.tail if side else network.head, (direction > 0) != side
-            first = unsigned(2 * node + side)
-            for k in range(
-                unsigned(network.start[first]), unsigned(network.start[first + unsigned(1)])
-            ):
-                arc = unsigned(network.arcs[k])
+        for are_arriving in (False, True):
+            ends = network.graph.tail if are_arriving else network.graph.head
+            takes = (direction > 0) != are_arriving
+            for k in places(network.graph, node, are_arriving):
+                arc = unsigned(network.graph.arcs[k])
                 if (chosen[arc] == 0) == takes and search.gains[arc] != FORBIDDEN:
                     step, count = search.steps[unsigned(count)], count + 1
                     step.loss = -search.gains[arc] if takes else search.gains[arc]
@@ -245,7 +248,7 @@ def _send(
         arc = search.nodes[end].via
         chosen[arc] = 1 - chosen[arc]
         _list_steps(network, search, chosen, range(end, min(end + 1, len(network.low))), direction)
-        end = network.tail[arc] + network.head[arc] - end
+        end = network.graph.tail[arc] + network.graph.head[arc] - end
     _list_steps(network, search, chosen, range(origin, origin + 1), direction)
 
 

@@ -17,10 +17,12 @@ from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import LANES
 from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
-from amortize_cli.problem.network import Network, arriving, leaving, unpack_network
+from amortize_cli.problem.graph import arriving, leaving
+from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.potentials import FORBIDDEN, MAX_POTENTIAL, find_gains, proven_gap
+from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, proven_gap
+from amortize_cli.proof.units import FORBIDDEN
 
 # With more cells than this for each arc, `flow` is quicker.
 MAX_CELLS_PER_ARC = 12
@@ -85,12 +87,12 @@ class Matching(NamedTuple):
 def _find_sides(packed_network: np.ndarray) -> np.ndarray:
     """Return nothing unless this is a dense matching, with one arc at most for each pair."""
     network = unpack_network(packed_network)
-    outside, arcs = len(network.low), len(network.tail)
+    outside, arcs = len(network.low), len(network.graph.tail)
     place, sizes = np.empty(outside, np.int64), np.zeros(2, np.int64)
     members = np.empty((2, outside), np.int64)
     for node in range(outside):
         side = signed(network.high[node] != 1)
-        wrong_way = leaving(network, node) if side else arriving(network, node)
+        wrong_way = leaving(network.graph, node) if side else arriving(network.graph, node)
         if len(wrong_way) or (side and network.low[node] != -1):
             return place[:0]
         place[node], members[side, sizes[side]] = sizes[side], node
@@ -101,7 +103,7 @@ def _find_sides(packed_network: np.ndarray) -> np.ndarray:
     width, lone, count = sizes[1 - seeking], np.empty(arcs, np.int64), 0
     cell_arcs, is_in_order = np.full(sizes[0] * sizes[1], NO_ARC, np.int64), True
     for arc in range(arcs):
-        ends = network.tail[arc], network.head[arc]
+        ends = network.graph.tail[arc], network.graph.head[arc]
         if max(ends) < outside:
             cell = place[ends[seeking]] * width + place[ends[1 - seeking]]
             if cell_arcs[cell] != NO_ARC:
@@ -126,7 +128,7 @@ def _answer(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     network, packed = unpack_network(packed_network), packed_sides
     sides = Sides(field(packed, 0), field(packed, 1), field(packed, 2), field(packed, 3))
-    arcs, nodes, room = len(network.tail), len(network.low) + 1, len(arena) // 3
+    arcs, nodes, room = len(network.graph.tail), len(network.low) + 1, len(arena) // 3
     lines = np.empty((8, -(-len(sides.posts) // LANES) * LANES), np.int64)
     gains, spare, potentials = arena[:room], arena[2 * room :], np.zeros(nodes, np.int64)
     table, alone = arena[room:] if len(sides.cell_arcs) else arena, np.empty((nodes, 2), np.int64)
@@ -147,12 +149,12 @@ def _answer(
     tried, effort = 0, 0.0
     while tried < len(programs) and (effort < budget or not tried):
         objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
-        find_gains(network, objective, scale, gains, chosen[tried])
+        units = find_arc_gains(network, objective, scale, gains, chosen[tried])
         is_matched, steps = _match(network, sides, market, budget)
         if is_matched:
             _write_down(network, sides, market, potentials, chosen[tried])
             gaps[tried] = proven_gap(
-                network, objective, scale, gains, potentials, chosen[tried], spare
+                network, objective, units, gains, potentials, chosen[tried], spare
             )
         tried, effort = tried + 1, effort + steps
     return chosen[:tried], gaps[:tried], effort
@@ -196,7 +198,7 @@ def _value_solitude(network: Network, sides: Sides, market: Market) -> bool:
         alone[node, 0] = FORBIDDEN if network.low[node] == network.high[node] else 0
         alone[node, 1] = NO_ARC
     for arc in sides.lone_arcs:
-        node = min(network.tail[arc], network.head[arc])
+        node = min(network.graph.tail[arc], network.graph.head[arc])
         if market.gains[arc] > alone[node, 0]:
             alone[node, 0], alone[node, 1] = market.gains[arc], arc
     all_must = True

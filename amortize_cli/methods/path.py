@@ -7,7 +7,8 @@ import numpy as np
 from amortize_cli.base.jit import kernel
 from amortize_cli.methods.diagram.evaluate import DEAD_END, GOAL, Diagram
 from amortize_cli.methods.protocol import Cost, Prepared
-from amortize_cli.problem.network import leaving, unpack_network
+from amortize_cli.problem.graph import leaving
+from amortize_cli.problem.network import unpack_network
 from amortize_cli.problem.propagation import FREE
 from amortize_cli.problem.structure import Problem
 
@@ -15,7 +16,7 @@ from amortize_cli.problem.structure import Problem
 def likely_cost(problem: Problem) -> Cost | None:
     if (network := problem.network) is None or not len(network.order):
         return None
-    supplies, (first, middle, stop) = _supplies(network.low), network.start[-3:]
+    supplies, (first, middle, stop) = _supplies(network.low), network.graph.start[-3:]
     is_one_unit = np.array_equal(network.low, network.high) and np.abs(supplies).sum() == 2
     if not is_one_unit or first < middle < stop:  # The outside may be on a cycle then.
         return None
@@ -37,15 +38,15 @@ def _supplies(inner: np.ndarray) -> np.ndarray:
 def _as_diagram(packed_network: np.ndarray, source: int, sink: int) -> np.ndarray:
     network = unpack_network(packed_network)
     outside, count = len(network.low), GOAL + 1
-    nodes = np.zeros((len(network.tail) + count, 3), np.int32)
+    nodes = np.zeros((len(network.graph.tail) + count, 3), np.int32)
     entry = np.full(outside + 1, DEAD_END, np.int64)
     entry[sink] = GOAL
     for at in range(outside + 1):
         node = network.order[at] if at < outside else outside
-        for arc in leaving(network, node):
-            if node != sink and entry[network.head[arc]] != DEAD_END:
+        for arc in leaving(network.graph, node):
+            if node != sink and entry[network.graph.head[arc]] != DEAD_END:
                 nodes[count, 0], nodes[count, 1] = arc, entry[node]
-                nodes[count, 2], entry[node] = entry[network.head[arc]], count
+                nodes[count, 2], entry[node] = entry[network.graph.head[arc]], count
                 count += 1
         if node == source:
             break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from amortize_cli.methods import argmax, flow, matching, path, sparse_lp
+from amortize_cli.methods import argmax, closure, flow, matching, path, sparse_lp
 from amortize_cli.methods.diagram import method as diagram
 from amortize_cli.methods.protocol import Method
 from amortize_cli.methods.simplex import method as simplex
@@ -12,6 +12,7 @@ SPECIALISTS: dict[str, Method] = {
     "path": path,
     "matching": matching,
     "flow": flow,
+    "closure": closure,
 }
 METHODS: dict[str, Method] = {
     "relaxation": argmax,

@@ -14,6 +14,7 @@ import numpy as np
 from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.constraints import Rows, unpack_rows
+from amortize_cli.problem.graph import Graph, arriving, leaving, new_graph, unpack_graph
 from amortize_cli.problem.groups import Groups, unpack_groups
 from amortize_cli.problem.propagation import FREE
 
@@ -21,12 +22,9 @@ NO_ROW = -1
 
 
 class Network(NamedTuple):
-    tail: np.ndarray  # by variable
-    head: np.ndarray
+    graph: Graph  # its arcs are the variables
     low: np.ndarray  # by inner node: the limits on its *net* flow, what leaves less what arrives
     high: np.ndarray
-    start: np.ndarray  # into `arcs`: those that leave node v begin at 2v, those that arrive after
-    arcs: np.ndarray  # without the loops
     order: np.ndarray  # the inner nodes, each after all that it leads to; empty if there's a cycle
     loops: np.ndarray
     fixed: np.ndarray  # by loop: 0, 1 or FREE
@@ -40,32 +38,14 @@ def find_network(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarr
 
 
 def as_network(packed: np.ndarray) -> Network:
-    return Network(*fields(packed))
+    arrays = fields(packed)
+    return Network(Graph(*arrays[:4]), *arrays[4:])
 
 
 @inlined
 def unpack_network(packed: np.ndarray) -> Network:
-    return Network(
-        field(packed, 0),
-        field(packed, 1),
-        field(packed, 2),
-        field(packed, 3),
-        field(packed, 4),
-        field(packed, 5),
-        field(packed, 6),
-        field(packed, 7),
-        field(packed, 8),
-    )
-
-
-@inlined
-def leaving(network: Network, node: int) -> np.ndarray:
-    return network.arcs[network.start[2 * node] : network.start[2 * node + 1]]
-
-
-@inlined
-def arriving(network: Network, node: int) -> np.ndarray:
-    return network.arcs[network.start[2 * node + 1] : network.start[2 * node + 2]]
+    low, high, order = field(packed, 4), field(packed, 5), field(packed, 6)
+    return Network(unpack_graph(packed), low, high, order, field(packed, 7), field(packed, 8))
 
 
 @light_kernel
@@ -110,9 +90,12 @@ def _find_network(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndar
         low[node], high[node] = max(min(one, other), -into), min(max(one, other), out)
         if low[node] > high[node]:
             return nothing
-    start, arcs, loops, fixed = _list_arcs(tail, head, outside, groups.fixed)
-    order = _sinks_first(Network(tail, head, low, high, start, arcs, nothing, loops, fixed))
-    return pack((tail, head, low, high, start, arcs, order, loops, fixed))
+    graph, loops, count = new_graph(tail, head, outside + 1), np.empty((2, variables), np.int64), 0
+    for arc in range(variables):
+        loops[0, count], loops[1, count] = arc, groups.fixed[arc]
+        count += tail[arc] == head[arc]
+    order = _sinks_first(graph, outside)
+    return pack((*graph[:], low, high, order, loops[0, :count], loops[1, :count]))
 
 
 @inlined
@@ -154,41 +137,18 @@ def _orient(rows: Rows, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inlined
-def _list_arcs(
-    tail: np.ndarray, head: np.ndarray, outside: int, fixed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    start, count = np.zeros(2 * outside + 4, np.int64), 0
-    loops, values = np.empty(len(tail), np.int64), np.empty(len(tail), np.int64)
-    for arc in range(len(tail)):
-        if tail[arc] == head[arc]:
-            loops[count], values[count], count = arc, fixed[arc], count + 1
-        else:
-            start[2 * tail[arc] + 2] += 1
-            start[2 * head[arc] + 3] += 1
-    for at in range(1, len(start)):
-        start[at] += start[at - 1]
-    arcs = np.empty(start[-1], np.int64)
-    for arc in range(len(tail)):
-        if tail[arc] != head[arc]:
-            for at in (2 * tail[arc] + 1, 2 * head[arc] + 2):
-                arcs[start[at]] = arc
-                start[at] += 1
-    return start[:-1], arcs, loops[:count], values[:count]
-
-
-@inlined
-def _sinks_first(network: Network) -> np.ndarray:
-    outside, done, count = len(network.low), 0, 0
+def _sinks_first(graph: Graph, outside: int) -> np.ndarray:
+    done = count = 0
     order, waiting = np.empty(outside, np.int64), np.zeros(outside + 1, np.int64)
     for node in range(outside):
-        for arc in leaving(network, node):
-            waiting[node] += network.head[arc] != outside
+        for arc in leaving(graph, node):
+            waiting[node] += graph.head[arc] != outside
         if not waiting[node]:
             order[count], count = node, count + 1
     while done < count:
-        for arc in arriving(network, order[done]):
-            waiting[network.tail[arc]] -= 1
-            if not waiting[network.tail[arc]]:
-                order[count], count = network.tail[arc], count + 1
+        for arc in arriving(graph, order[done]):
+            waiting[graph.tail[arc]] -= 1
+            if not waiting[graph.tail[arc]]:
+                order[count], count = graph.tail[arc], count + 1
         done += 1
     return order[: count if count == outside else 0]

@@ -1,4 +1,4 @@
-"""The specialists for paths, matchings and flows: on their structures, and just beside them."""
+"""The specialists for paths, matchings, flows and closures: on their structures, and just beside them."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from tests.enumeration import SEEDS
 from tests.workbench import AMPLE, class_of, hold_offers_against_enumeration, noted, plan_of
 
 # Each method with each kind of network that it may meet.
-PAIRS = [("path", "path"), ("matching", "matching"), *(("flow", kind) for kind in networks.KINDS)]
+PAIRS = [*((kind, kind) for kind in networks.KINDS), ("flow", "path"), ("flow", "matching")]
 
 
 def tiny(kind, seed, change=lambda rng, given: given):
@@ -48,7 +48,7 @@ def test_a_specialist_proves_every_optimum_of_its_structure(method, kind):
             outcomes += hold_method(method, *tiny(kind, seed))
     assert {status for status, is_possible in outcomes if is_possible} == {"optimal"}
     assert len(outcomes) > 12 * len(SEEDS) / 2
-    assert (("infeasible", False) in outcomes) == (method != "matching")
+    assert (("infeasible", False) in outcomes) == (method in ("path", "flow"))
 
 
 @pytest.mark.parametrize(("method", "kind"), PAIRS)
@@ -78,7 +78,9 @@ def test_auto_is_exact_one_entry_away(kind, sense):
 @pytest.mark.parametrize("seed", range(6))
 def test_larger_networks_match_highs_without_a_general_method(kind, seed):
     rng = np.random.default_rng(seed)
-    given = networks.disguised(rng, networks.KINDS[kind](rng, 36, 300))
+    given = networks.disguised(
+        rng, networks.KINDS[kind](rng, 200 if kind == "closure" else 36, 300)
+    )
     objectives = rng.normal([[-3], [0], [0], [3]], 1, (4, given.A.shape[1]))
     objectives[1] = objectives[1].round()
     objectives[2, rng.random(given.A.shape[1]) < 0.3] = -np.inf
@@ -87,7 +89,7 @@ def test_larger_networks_match_highs_without_a_general_method(kind, seed):
     ):
         optimum = highs_optimum(objective, given)
         assert answer.value == (optimum and pytest.approx(optimum, abs=1e-7))
-        assert optimum is None or answer.source in networks.KINDS
+        assert optimum is None or answer.source in (*networks.KINDS, "relaxation")
 
 
 @pytest.mark.parametrize(
