@@ -42,7 +42,7 @@ def work_of(objectives):
 
 
 def solutions_of(work):
-    figures = values_and_bounds(1.0, work.objectives, work.chosen, work.facts)
+    figures = values_and_bounds(1.0, work)
     return Solutions(work.chosen, work.facts, figures)
 
 

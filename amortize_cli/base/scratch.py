@@ -9,6 +9,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
+# From this size NumPy asks for huge pages, and clearing one can take milliseconds.
+HUGE_BYTES = 4 << 20
+
 
 class _Own(threading.local):
     def __init__(self) -> None:
@@ -19,8 +22,10 @@ _own = _Own()
 
 
 def untouched_floats(count: int) -> np.ndarray:
-    """Only pages in use take room. NumPy would ask for huge ones, which take milliseconds."""
-    return np.frombuffer(mmap.mmap(-1, 8 * max(count, 1), mmap.MAP_PRIVATE))
+    """Only the pages that come into use take room."""
+    if 8 * count < HUGE_BYTES:
+        return np.empty(count)
+    return np.frombuffer(mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE))
 
 
 def scratch_floats(purpose: str, count: int) -> np.ndarray:

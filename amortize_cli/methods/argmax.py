@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel, subroutine, unsigned
-from amortize_cli.methods.protocol import Cost, Prepared
-from amortize_cli.problem.groups import Groups, best_option, unpack_groups
+from amortize_cli.base.jit import light_kernel, unsigned
+from amortize_cli.methods.protocol import Cost, Prepared, blank_offers
+from amortize_cli.problem.groups import best_option, unpack_groups
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 
@@ -30,27 +30,20 @@ class Argmax(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
         some = programs[: int(budget / self.effort) + 1]
-        return Offers(*_argmax(self.packed_groups, work.sharpened, some), self.effort * len(some))
+        chosen, gaps = blank_offers(work, some)
+        _argmax(self.packed_groups, work.sharpened, some, chosen, gaps)
+        return Offers(chosen, gaps, self.effort * len(some))
 
 
-@kernel
+@light_kernel
 def _argmax(
-    packed_groups: np.ndarray, objectives: np.ndarray, programs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    groups, variables = unpack_groups(packed_groups), objectives.shape[1]
-    chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.zeros(len(programs))
-    _choose(groups, objectives, programs, chosen, gaps)
-    return chosen, gaps
-
-
-@subroutine
-def _choose(
-    groups: Groups,
+    packed_groups: np.ndarray,
     objectives: np.ndarray,
     programs: np.ndarray,
     chosen: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
+    groups = unpack_groups(packed_groups)
     none = objectives.shape[1]
     for at in range(len(programs)):
         objective, own, least = objectives[programs[at]], chosen[at], 0.0

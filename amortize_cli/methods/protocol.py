@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    import numpy as np
+import numpy as np
 
+if TYPE_CHECKING:
     from amortize_cli.problem.structure import Problem
     from amortize_cli.problem.work import Offers, Work
 
@@ -16,6 +16,11 @@ MAX_OFFERED = 1 << 22
 
 def offered_at_once(work: Work, programs: np.ndarray) -> np.ndarray:
     return programs[: MAX_OFFERED // (work.chosen.shape[1] + 1) + 1]
+
+
+def blank_offers(work: Work, programs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Assignments, all 0, and room for gaps. A kernel fills these sooner than it returns any."""
+    return np.zeros((len(programs), work.chosen.shape[1]), np.uint8), np.empty(len(programs))
 
 
 class Cost(NamedTuple):

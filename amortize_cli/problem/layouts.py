@@ -24,6 +24,7 @@ CONSTRAINT_COLUMNS = (*SPARSE_COLUMNS, "a_dense", "lower", "upper")
 # `a_dense` arrives flattened, with the length of each matrix row under this name.
 DENSE_WIDTHS = "a_dense_widths"
 MEMO_BYTES = 16 << 20
+COMPARED_AT_ONCE = 4096
 
 
 class Ragged(NamedTuple):
@@ -39,24 +40,25 @@ class Ragged(NamedTuple):
         return self.values[self.offsets.item(index) : self.offsets.item(index + 1)]
 
 
-def group_layouts(labels: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
-    """Split rows of equal int64 `labels` until they are equal in every column too.
+def group_layouts(offsets: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
+    """Group the rows whose objectives, at these offsets, are equally long and whose columns agree.
 
     Returns each row's layout, and the first row of each layout.
     """
-    for column in columns:
-        if column.present is not None:
-            labels = 2 * labels + column.present
-    layouts, firsts, found = np.zeros(len(labels), np.int32), np.zeros(len(labels), np.int32), 1
-    for values, offsets, _ in [Ragged(labels, np.arange(len(labels) + 1)), *columns]:
+    layouts, firsts = np.zeros(len(offsets) - 1, np.int64), np.empty(len(offsets), np.int64)
+    firsts[0], no_words = 0, np.frombuffer(b"", np.uint32)
+    found = _refine(layouts, firsts, 1, no_words, offsets, 0)
+    for values, offsets, present in columns:
+        if present is not None:
+            found = _refine(layouts, firsts, found, no_words, np.append(0, present.cumsum()), 0)
         found = _refine(layouts, firsts, found, _words(values), offsets, values.itemsize // 4)
     return layouts, firsts[:found]
 
 
 def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
-    """Return a hash of the layout of each of `rows` that is the same in every batch."""
+    """For `rows` with so many variables, return a hash of the layout that holds in any batch."""
     types = " ".join(f"{name}{column.values.dtype.str}" for name, column in columns.items())
-    seed, sizes = xxhash.xxh3_64_intdigest(types.encode()), [variables[rows]]
+    seed, sizes = xxhash.xxh3_64_intdigest(types.encode()), [variables]
     pieces = []
     for values, offsets, present in columns.values():
         starts, stops = offsets[rows], offsets[rows + 1]
@@ -70,7 +72,7 @@ def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndar
     digest = xxhash.xxh3_128_digest
     return [
         digest(b"".join(map(digest, own)), seed)
-        for own in zip(np.column_stack(sizes).astype(np.int64), *pieces, strict=True)
+        for own in zip(np.array(sizes, np.int64).T.copy(), *pieces, strict=True)
     ]
 
 
@@ -151,6 +153,8 @@ def _refine(
     width: int,
 ) -> int:
     """Give a new layout to rows whose words are not those of their layout's first row."""
+    if not len(layouts) or _is_uniform(words, offsets, width):
+        return found
     row = _next_stray(layouts, firsts, words, offsets, width, 0)
     if row == len(layouts):
         return found
@@ -160,8 +164,9 @@ def _refine(
     table, parents = np.zeros(size, np.int32), np.empty(len(layouts), np.int32)
     while row < len(layouts):
         # The checksum only picks a slot; equality decides.
-        parent, length = layouts[row], (offsets[row + 1] - offsets[row]) * width
-        slot = _checksum(words, offsets[row] * width, length, parent) & (size - 1)
+        parent, length = layouts[row], offsets[row + 1] - offsets[row]
+        seed = parent + 1021 * length
+        slot = _checksum(words, offsets[row] * width, length * width, seed) & (size - 1)
         while table[slot] and not (
             parents[table[slot]] == parent
             and _equal(words, offsets, width, firsts[table[slot]], row)
@@ -173,6 +178,28 @@ def _refine(
         layouts[row] = table[slot]
         row = _next_stray(layouts, firsts, words, offsets, width, row + 1)
     return found
+
+
+@subroutine
+def _is_uniform(words: np.ndarray, offsets: np.ndarray, width: int) -> bool:
+    """Whether all rows are equal. Reading in four places at once doubles what memory delivers."""
+    length, is_even = offsets[1] - offsets[0], True
+    for row in range(len(offsets) - 1):
+        is_even &= offsets[row + 1] - offsets[row] == length
+    origin, period = offsets[0] * width, length * width
+    count = offsets[-1] * width - origin - period
+    if not is_even:
+        return False
+    quarter, difference = count // 4, np.uint32(0)
+    for first in range(origin, origin + quarter, COMPARED_AT_ONCE):
+        for k in range(unsigned(first), unsigned(min(first + COMPARED_AT_ONCE, origin + quarter))):
+            for part in range(4):
+                at = k + unsigned(part * quarter)
+                difference = np.uint32(difference | (words[at] ^ words[at + unsigned(period)]))
+        if difference:
+            return False
+    rest = origin + 4 * quarter
+    return are_equal(words, rest, rest + period, count % 4)
 
 
 @subroutine

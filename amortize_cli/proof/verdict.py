@@ -41,7 +41,9 @@ def judge(
     Those that end are credited to their entry of `sources`, or to its only one.
     """
     rows = constraints.packed, constraints.packed_columns
-    return _judge(*rows, programs, offers.chosen, offers.gap, sources, ending, *work)
+    still_open = np.empty(len(programs), np.int64)
+    count = _judge(*rows, programs, offers.chosen, offers.gap, sources, ending, still_open, *work)
+    return still_open[:count]
 
 
 @kernel
@@ -53,16 +55,16 @@ def _judge(
     gaps: np.ndarray,
     sources: np.ndarray,
     ending: int,
+    still_open: np.ndarray,
     objectives: np.ndarray,
     sharpened: np.ndarray,
     chosen: np.ndarray,
     facts: np.ndarray,
     limits: np.ndarray,
-) -> np.ndarray:
+) -> int:
     work = Work(objectives, sharpened, chosen, facts, limits)
-    check, still_open = new_check(packed_rows, packed_columns), np.empty(len(programs), np.int64)
-    count = _judge_each(check, work, programs, offered, gaps, sources, ending, still_open)
-    return still_open[:count]
+    check = new_check(packed_rows, packed_columns)
+    return _judge_each(check, work, programs, offered, gaps, sources, ending, still_open)
 
 
 @subroutine

@@ -68,9 +68,6 @@ class _Block(NamedTuple):
     chosen: np.ndarray
     facts: np.ndarray
 
-    def first_few(self, count: int) -> _Block:
-        return self._replace(rows=self.rows[:count])
-
 
 class Batch:
     def __init__(self, programs: Programs, classes: list[Constraints]) -> None:
@@ -86,20 +83,24 @@ class Batch:
             class_of[invalid] = NO_CLASS
         self._order, self._starts, class_starts = _sort_by_class(offsets, class_of, len(classes))
         self._class_starts: list[int] = class_starts.tolist()
-        self._widest = max((constraints.variables for constraints in classes), default=0)
         self._open_blocks: dict[int, _Block] = {}
+        self._pieces = np.empty(MAX_PIECES)
         # By row: the status and source, the value and bound, and the start and number of its ones.
         self._codes = np.zeros((2, len(signs)), np.uint8)
         self._figures = np.full((2, len(signs)), np.nan)
         self._places = np.zeros((2, len(signs)), np.int32)
-        self._ones, self._listed = untouched_floats(self._starts.item(-1)).view(np.int32), 0
+        self._ones, self._listed = (
+            untouched_floats(self._starts.item(-1) // 2 + 1).view(np.int32),
+            0,
+        )
 
     def solve(self, engine: Engine) -> None:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
         work_through(engine.context.jobs, partial(self._solve_block, engine), 0, len(self._order))
 
     def _solve_block(self, engine: Engine, first: int, stop: int) -> tuple[int, int]:
-        origin, size = self._starts.item(first), block_scores(self._widest)
+        origin = self._starts.item(first)
+        size = block_scores(self._starts.item(first + 1) - origin)
         end = min(int(self._starts.searchsorted(origin + size)), stop)
         starts, count = self._starts[first : end + 1] - origin, end - first
         scores, words = starts.item(-1), FACTS.itemsize // 8 * count
@@ -112,9 +113,8 @@ class Batch:
             try:
                 count, threads = self._solve_classes(engine, block, first, stop)
             finally:
-                self._listed = self._collect(
-                    self._open_blocks.pop(first).first_few(count), self._listed
-                )
+                del self._open_blocks[first]
+                self._listed = self._collect(block, count, self._listed)
         return first + count, threads
 
     def _solve_classes(
@@ -141,11 +141,11 @@ class Batch:
             done = last
         return done, threads
 
-    def _collect(self, block: _Block, listed: int) -> int:
-        """Note a block's answers while it is in the cache, and return where its ones end."""
+    def _collect(self, block: _Block, count: int, listed: int) -> int:
+        """Note a block's first answers while they are in the cache. Return where their ones end."""
         _, _, signs, constants, _, _ = self._programs
-        found = self._codes, self._figures, self._places, self._ones
-        return _collect(*block, signs, constants, *found, listed)
+        found = self._codes, self._figures, self._places, self._ones, self._pieces
+        return _collect(count, *block, signs, constants, *found, listed)
 
     def count_answered(self) -> int:
         done = self._codes[0].copy()
@@ -171,7 +171,7 @@ class Batch:
         """What has been answered so far, valid until more is. The others have the status OPEN."""
         listed = self._listed
         for block in self._open_blocks.values():
-            listed = self._collect(block, listed)
+            listed = self._collect(block, len(block.rows), listed)
         (status, source), (value, bound) = self._codes.copy(), self._figures
         return Answers(status, source, value, bound, *_in_input_order(self._places, self._ones))
 
@@ -231,8 +231,9 @@ def _gather(
     return has_penalties
 
 
-@kernel
+@light_kernel
 def _collect(
+    count: int,
     rows: np.ndarray,
     starts: np.ndarray,
     objectives: np.ndarray,
@@ -244,22 +245,22 @@ def _collect(
     figures: np.ndarray,
     places: np.ndarray,
     ones: np.ndarray,
+    pieces: np.ndarray,
     listed: int,
 ) -> int:
-    pieces = np.empty(MAX_PIECES)
-    for at in range(len(rows)):
+    for at in range(count):
         row, own = unsigned(rows[at]), facts[at]
-        count = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:])
+        found = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:])
         codes[0, row], codes[1, row] = own.status, own.source
         figures[0, row], figures[1, row] = value_and_bound(
             signs[row],
             constants[row],
             objectives[starts[at] :],
-            ones[listed : listed + count],
+            ones[listed : listed + found],
             own,
             pieces,
         )
-        places[0, row], places[1, row], listed = listed, count, listed + count
+        places[0, row], places[1, row], listed = listed, found, listed + found
     return listed
 
 

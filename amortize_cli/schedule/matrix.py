@@ -7,6 +7,7 @@ import numpy as np
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
@@ -39,11 +40,7 @@ def solve_matrix(
     if count * variables <= BLOCK_SCORES:
         work = load_matrix(matrix, sign)
         engine.solve(constraints, work)
-        return (
-            work.chosen,
-            work.facts,
-            values_and_bounds(sign, work.objectives, work.chosen, work.facts),
-        )
+        return work.chosen, work.facts, values_and_bounds(sign, work)
 
     _refuse(matrix, sign, _first_invalid(matrix, sign))
     chosen, facts = np.empty(matrix.shape, np.uint8), np.empty(count, FACTS)
@@ -54,7 +51,7 @@ def solve_matrix(
         work = load_matrix(matrix[first:end], sign)
         effort = engine.solve(constraints, work, ahead=count - end)
         chosen[first:end], facts[first:end] = work.chosen, work.facts
-        figures[:, first:end] = values_and_bounds(sign, work.objectives, work.chosen, work.facts)
+        figures[:, first:end] = values_and_bounds(sign, work)
         return end, threads_for(jobs, effort, end - first, stop - end)
 
     work_through(jobs, solve_block, 0, count)
@@ -133,14 +130,24 @@ def value_and_bound(
     return value, bound
 
 
-@kernel
-def values_and_bounds(
-    sign: float, objectives: np.ndarray, chosen: np.ndarray, facts: np.ndarray
-) -> np.ndarray:
-    found, active = np.empty((2, len(facts))), np.empty(chosen.shape[1], np.int32)
-    pieces = np.empty(MAX_PIECES)
+def values_and_bounds(sign: float, work: Work) -> np.ndarray:
+    figures = np.empty((2, len(work.facts)))
+    room = scratch_floats("values", MAX_PIECES + work.chosen.shape[1])
+    _values_and_bounds(sign, work.objectives, work.chosen, work.facts, room, figures)
+    return figures
+
+
+@light_kernel
+def _values_and_bounds(
+    sign: float,
+    objectives: np.ndarray,
+    chosen: np.ndarray,
+    facts: np.ndarray,
+    room: np.ndarray,
+    figures: np.ndarray,
+) -> None:
+    active = room[MAX_PIECES:].view(np.int32)
     for program in range(len(facts)):
         own = active[: list_ones(chosen[program], active)]
-        value, bound = value_and_bound(sign, 0.0, objectives[program], own, facts[program], pieces)
-        found[0, program], found[1, program] = value, bound
-    return found
+        value, bound = value_and_bound(sign, 0.0, objectives[program], own, facts[program], room)
+        figures[0, program], figures[1, program] = value, bound

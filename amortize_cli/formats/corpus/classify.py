@@ -96,20 +96,21 @@ class Classifier:
         if self._table is not None:
             self._table.complete(rows)
         values, offsets, _ = rows.objective
-        variables = offsets[1:] - offsets[:-1]
-        labels = variables if self._table is None else variables * len(rows) + rows.key_codes
-        layouts, firsts = group_layouts(labels, list(rows.matrices.values()))
-        usable = np.ones(len(rows), np.bool_)
-        usable[list(rows.faults)] = False
-        if skipped is not None:
-            usable[skipped] = False
-        needed = np.flatnonzero(np.bincount(layouts[usable]))
+        compared = list(rows.matrices.values())
+        if self._table is not None:
+            compared.append(Ragged(rows.key_codes, np.arange(len(rows) + 1)))
+        layouts, firsts = group_layouts(offsets, compared)
+        unusable = [*rows.faults, *(() if skipped is None else skipped.tolist())]
+        layouts[unusable] = len(firsts)
+        needed = np.bincount(layouts)[: len(firsts)].nonzero()[0]
         needed = needed[firsts[needed].argsort()]
-        keys = layout_keys(variables, rows.matrices, firsts[needed])
+        examples = firsts[needed]
+        variables = offsets[examples + 1] - offsets[examples]
+        keys = layout_keys(variables, rows.matrices, examples)
 
         numbers: dict[bytes, int] = {}
         classes: list[Constraints] = []
-        owners, rejected = [NO_CLASS] * len(firsts), {}
+        owners, rejected = [NO_CLASS] * (len(firsts) + 1), {}
         for layout, key in zip(needed.tolist(), keys, strict=True):
             try:
                 constraints = self._memo.find(key) or self._new(rows, firsts.item(layout), key)
@@ -119,9 +120,9 @@ class Classifier:
             owners[layout] = numbers.setdefault(constraints.fingerprint, len(classes))
             if owners[layout] == len(classes):
                 classes.append(constraints)
-        class_of = np.where(usable, np.array(owners)[layouts], NO_CLASS)
+        class_of = np.array(owners)[layouts]
         if rejected:
-            rows.flag(usable & (class_of == NO_CLASS), lambda row: rejected[layouts[row]])
+            rows.flag(np.isin(layouts, list(rejected)), lambda row: rejected[layouts[row]])
         programs = Programs(
             values, offsets, rows.signs, rows.constants, rows.key_hashes(), class_of
         )

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
+from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, best_of, interleave
+from amortize_cli.methods.protocol import blank_offers
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF
@@ -27,7 +28,6 @@ NODE_EFFORT, VARIABLE_EFFORT = 1.5, 0.5
 class Pass(NamedTuple):
     """The memory of one pass, with the lanes side by side."""
 
-    lanes: int
     best: np.ndarray  # by node: the value of its longest path to the goal
     costs: np.ndarray
     takes: np.ndarray  # by node: a bit for each lane whose longest path takes the variable
@@ -56,11 +56,10 @@ class Diagram(NamedTuple):
         nodes, variables = max(len(self.nodes), 2), work.chosen.shape[1]
         effort = NODE_EFFORT * nodes / lanes + VARIABLE_EFFORT * variables + 40
         some = programs[: (int(budget / effort) // lanes + 1) * lanes]
-        room = scratch_floats("method", (nodes + variables) * lanes + nodes // 8 + 1)
-        found = _answer(
-            self.nodes, self.relative_error, lanes, room, work.sharpened, work.facts, some
-        )
-        return Offers(*found, effort * len(some))
+        room = scratch_floats("method", LANES + (nodes + variables) * lanes + nodes // 8 + 1)
+        offers = blank_offers(work, some)
+        _answer(*self, lanes, room, work.sharpened, work.facts, some, *offers)
+        return Offers(*offers, effort * len(some))
 
 
 @kernel
@@ -125,7 +124,7 @@ def _gap(
     return max(relative_error * largest * (1 + 8 * ROUNDOFF) - closest, 0.0)
 
 
-@kernel
+@light_kernel
 def _answer(
     nodes: np.ndarray,
     relative_error: float,
@@ -134,28 +133,16 @@ def _answer(
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    variables, first_cost = objectives.shape[1], max(len(nodes), 2) * lanes
-    takes = room[first_cost + variables * lanes :].view(np.uint8)
-    own = Pass(lanes, room, room[first_cost:], takes, np.empty(LANES, np.int64))
-    chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.empty(len(programs))
-    scores = objectives.reshape(-1)
-    _answer_each(nodes, relative_error, own, scores, facts, programs, chosen, gaps)
-    return chosen, gaps
-
-
-@subroutine
-def _answer_each(
-    nodes: np.ndarray,
-    relative_error: float,
-    own: Pass,
-    scores: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
     chosen: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
-    lanes, best, variables = own.lanes, own.best, chosen.shape[1]
+    variables, best = objectives.shape[1], room[LANES:]
+    costs = best[max(len(nodes), 2) * lanes :]
+    takes = costs[variables * lanes :].view(np.uint8)
+    own, scores = (
+        Pass(best, costs, takes, room[:LANES].view(np.int64)),
+        objectives.reshape(objectives.size),
+    )
     for lane in range(lanes):
         best[DEAD_END * lanes + lane], best[GOAL * lanes + lane] = -np.inf, 0.0
     own.takes[DEAD_END] = own.takes[GOAL] = 0
