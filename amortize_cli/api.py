@@ -111,7 +111,7 @@ class Solutions(Sequence[Solution]):
 
 
 class Amortizer:
-    """Solves 0-1 programs, and learns from each one for the next. Use one for each thread.
+    """Solves 0-1 programs, and learns from each one for the next. It takes one call at a time.
 
     Parameters
     ----------

@@ -61,28 +61,33 @@ def size(corpora: Catalog, scratch: Path) -> None:
 
 
 def side_by_side(scratch: Path, *arguments: object) -> float:
-    """The mean seconds of two separate runs at once: a shared machine's cores slow each other."""
+    """The mean inference of two separate runs at once: a shared machine's cores slow each other."""
     with ThreadPoolExecutor(2) as pool:
         reports = pool.map(lambda name: harness.run(scratch / name, *arguments), "ab")
-        return statistics.mean(report["wall"] for report in reports)
+        return statistics.mean(report["inference_seconds"] for report in reports)
 
 
 def jobs(corpora: Catalog, scratch: Path) -> None:
     rows, out = [], scratch / "out"
-    autos = [(name, "auto") for name in ("srl-test", "srl-warm", "relations", "drift")]
-    for corpus, scheme in [("relations", "baseline"), *autos]:
+    for corpus, scheme in [("relations", "baseline"), *((name, "auto") for name in corpora.names)]:
         note(f"{corpus} {scheme}")
-        arguments, rounds = (corpora[corpus], "--no-cache", "--scheme", scheme), []
+        arguments = corpora[corpus], "--no-cache", "--scheme", scheme, "--baseline-sample", 0
+        rounds = []
         for _ in range(JOB_REPEATS):
-            one, expected = harness.run(out, *arguments)["wall"], values(out)
-            two = harness.run(out, *arguments, "--jobs", 2)["wall"]
+            one, expected = harness.run(out, *arguments), values(out)
+            two = harness.run(out, *arguments, "--jobs", 2)
             insist_on(expected, out)
-            rounds.append((one, two, side_by_side(scratch, *arguments)))
-        one, two, separate = np.median(rounds, axis=0)
-        cells = map(figure, (one, two, one / two, 2 * one / separate))
-        rows.append([corpus, f"`{scheme}`", *cells])
-    header = ["Corpus", "Scheme", "1 job, s", "2 jobs, s", "Gain", "Gain of two separate runs"]
-    print_table("Jobs, whole process", header, rows)
+            inference = one["inference_seconds"]
+            separate = side_by_side(scratch, *arguments) / 2 if inference > 0.1 else np.nan
+            rounds.append((inference, two["inference_seconds"], separate, one["wall"], two["wall"]))
+        inference, shared, separate, wall, shared_wall = np.median(rounds, axis=0)
+        # Processes add up their inference, which says nothing of the time on the clock.
+        ratios = shared / inference if scheme == "auto" else np.nan, separate / inference
+        figures = inference, *ratios, wall, shared_wall / wall
+        rows.append([corpus, f"`{scheme}`", *("" if np.isnan(x) else figure(x) for x in figures)])
+    inference_header = "Inference of 1 job, s", "2 jobs, as a share", "Two separate runs, halved"
+    header = "Corpus", "Scheme", *inference_header, "Whole process, s", "2 jobs, as a share"
+    print_table("Jobs", header, rows)
 
 
 def cluster(corpora: Catalog, scratch: Path) -> None:

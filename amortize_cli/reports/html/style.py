@@ -4,6 +4,11 @@ SOLVER_COLOUR, OTHER_COLOUR = "#555555", "#999999"
 # Greens answer from the constraints, blues from cached proofs, reds by approximation.
 SOURCE_COLOURS = {
     "relaxation": "#a6dba0",
+    "knapsack": "#117777",
+    "path": "#77aa55",
+    "matching": "#558866",
+    "flow": "#66ccbb",
+    "closure": "#99bb88",
     "compiled": "#1b7837",
     "simplex": "#44aa99",
     "lp": "#ccbb44",
