@@ -1,0 +1,1 @@
+"""One weighted row over groups: the 0-1 and the multiple-choice knapsack."""

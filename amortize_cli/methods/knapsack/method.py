@@ -1,0 +1,182 @@
+"""The knapsack as a method, for classes in which one row is all that ties the groups together.
+
+A row with two bounds is solved under the one that binds. The gap is then true, but the offer may
+break the other bound.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import inlined, kernel, light_kernel, unsigned
+from amortize_cli.base.packing import field_length
+from amortize_cli.base.scratch import scratch_floats
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, relax
+from amortize_cli.methods.knapsack.history import ARCHIVE_SIZE, ENTRY, HEAD, Log
+from amortize_cli.methods.knapsack.moves import Moves
+from amortize_cli.methods.knapsack.search import RUN, Memory, search
+from amortize_cli.methods.knapsack.states import STATE
+from amortize_cli.methods.offers import offers_within
+from amortize_cli.methods.protocol import Cost, Prepared
+from amortize_cli.problem.constraints import unpack_rows
+from amortize_cli.problem.groups import Groups, unpack_groups
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Offers, Work
+from amortize_cli.proof.masks import may_overflow
+
+MAX_STATES = 1 << 20
+SETUP_EFFORT, SETUP_EFFORT_BY_VARIABLE, PROGRAM_EFFORT = 1500, 20, 100
+# The working memory: arrays by option, the log's entries, and what has the same size for all.
+_ARRAYS, _HEAD_WORDS, _ENTRY_WORDS = 18, HEAD.itemsize // 8, ENTRY.itemsize // 8
+_RUN_WORDS, _LIST_WORDS = 2 * RUN.itemsize // 8, 3 * MAX_STATES * STATE.itemsize // 8
+_OPTIONS, _SIDE_ROWS = map(Groups._fields.index, ("options", "side_rows"))
+
+
+def likely_cost(problem: Problem) -> Cost | None:
+    # A class without options is infeasible, which the argmax shows.
+    packed = problem.packed_groups
+    if field_length(packed, _SIDE_ROWS) != 1 or not field_length(packed, _OPTIONS):
+        return None
+    setup = SETUP_EFFORT + SETUP_EFFORT_BY_VARIABLE * problem.variables
+    return Cost(setup, each=500 + 20 * problem.variables)
+
+
+def prepare(problem: Problem, budget: float) -> Prepared:
+    sides = _list_sides(problem.constraints.packed, problem.packed_groups)
+    options = sides.item(0, 0)
+    words = _HEAD_WORDS + _RUN_WORDS + (_ARRAYS + _ENTRY_WORDS) * options
+    effort = SETUP_EFFORT + SETUP_EFFORT_BY_VARIABLE * problem.variables
+    return Prepared(Sides(sides, words + _LIST_WORDS + ARCHIVE_SIZE), effort)
+
+
+class Sides(NamedTuple):
+    packed: np.ndarray  # a `Side` for each bound that can bind
+    words: int
+
+    @property
+    def nbytes(self) -> int:
+        return self.packed.nbytes
+
+    def answer(
+        self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
+    ) -> Offers:
+        arena = scratch_floats("method", self.words)
+        return offers_within(budget, work, programs, _answer, self.packed, arena)
+
+
+class Side(NamedTuple):
+    """The row or its negation, as a knapsack."""
+
+    knapsack: Knapsack
+    variable: np.ndarray  # by option
+    least: int  # the other bound
+
+
+@inlined
+def _unpack_side(packed: np.ndarray) -> Side:
+    """The array starts with the number of options and the two bounds."""
+    weight, group, variable, start = 3, 3 + packed[0], 3 + 2 * packed[0], 3 + 3 * packed[0]
+    knapsack = Knapsack(packed[2], packed[start:], packed[weight:group], packed[group:variable])
+    return Side(knapsack, packed[variable:start], packed[1])
+
+
+@kernel
+def _list_sides(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
+    rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
+    row, options = groups.side_rows[0], len(groups.options)
+    sides, count = np.empty((2, 3 + 3 * options + len(groups.start)), np.int64), 0
+    for sign in (1, -1):
+        packed, bounds = sides[count], (sign * rows.lower[row], sign * rows.upper[row])
+        packed[0], packed[1], packed[2] = options, min(bounds), max(bounds)
+        side, heaviest = _unpack_side(packed), 0
+        _, start, weight, group_of = side.knapsack
+        start[0] = 0
+        for group in range(len(start) - 1):
+            first, stop = groups.start[group], groups.start[group + 1]
+            for option in range(first, stop):
+                variable = groups.options[option]
+                entry = groups.column_start[variable]
+                is_in_row = entry < groups.column_start[variable + 1]
+                weight[option] = sign * groups.column_data[entry] if is_in_row else 0
+                side.variable[option], group_of[option] = variable, group
+            _sort_by_weight(weight[first:stop], side.variable[first:stop])
+            start[group + 1], heaviest = stop, heaviest + weight[stop - 1]
+        count += heaviest > packed[2]
+    return sides[:count]
+
+
+@inlined
+def _sort_by_weight(weights: np.ndarray, variables: np.ndarray) -> None:
+    """Shell's sort, as most groups are tiny and a few may be huge."""
+    stride = len(weights)
+    while stride > 1:
+        stride = stride // 3 + 1 if stride > 2 else 1
+        for source in range(stride, len(weights)):
+            weight, variable, to = weights[source], variables[source], source
+            while to >= stride and weights[to - stride] > weight:
+                weights[to], variables[to] = weights[to - stride], variables[to - stride]
+                to -= stride
+            weights[to], variables[to] = weight, variable
+
+
+@inlined
+def _lay_out(arena: np.ndarray, groups: int, options: int) -> Memory:
+    """A log has an entry for each move and at most one more for each group: one for each option."""
+    arrays = _HEAD_WORDS + _RUN_WORDS
+    entries = arrays + _ARRAYS * options
+    lists = entries + _ENTRY_WORDS * options
+    words, archive = arena.view(np.int64), lists + _LIST_WORDS
+    floats = arena[arrays:entries].reshape(_ARRAYS, options)
+    whole = words[arrays:entries].reshape(_ARRAYS, options)
+    head = arena[:_HEAD_WORDS].view(HEAD)
+    return Memory(
+        Greedy(floats[0], whole[1, :groups], whole[2], whole[3], whole[4], whole[5]),
+        Greedy(floats[6], whole[7, :groups], whole[8], whole[9], whole[10], whole[11]),
+        Moves(whole[12], whole[13], whole[14], whole[15]),
+        arena[lists:archive].view(STATE).reshape(3, MAX_STATES),
+        Log(head, arena[entries:lists].view(ENTRY), words[archive:], whole[16], whole[17]),
+        arena[_HEAD_WORDS:arrays].view(RUN),
+    )
+
+
+@light_kernel
+def _answer(
+    sides: np.ndarray,
+    arena: np.ndarray,
+    budget: float,
+    objectives: np.ndarray,
+    facts: np.ndarray,
+    programs: np.ndarray,
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> tuple[int, float]:
+    memory = _lay_out(arena, len(_unpack_side(sides[0]).knapsack.start) - 1, sides[0, 0])
+    none, greedy, effort = objectives.shape[1], memory.greedy, 0.0
+    for at in range(len(gaps)):
+        objective, own, offer = objectives[programs[at]], facts[programs[at]], chosen[at]
+        for variable in range(none):
+            offer[variable] = 0
+        gaps[at], effort = np.inf, effort + PROGRAM_EFFORT + none
+        for side in range(0 if own.has_penalty and may_overflow(objective) else len(sides)):
+            knapsack, variables, least = _unpack_side(sides[side])
+            for option in range(len(variables)):
+                score = objective[unsigned(min(variables[option], none - 1))]
+                greedy.scores[option] = 0.0 if variables[option] == none else score
+            relaxed = relax(knapsack, greedy)
+            effort += relaxed.effort
+            if relaxed.room < 0:
+                gaps[at] = -np.inf
+                break
+            is_too_light = not relaxed.price and knapsack.capacity - relaxed.room < least
+            if not is_too_light or side == len(sides) - 1:
+                gaps[at], spent = search(knapsack, memory, relaxed, objective, own, budget)
+                effort += spent
+                for group in range(len(greedy.anchor)):
+                    variable = variables[unsigned(greedy.anchor[group])]
+                    offer[unsigned(min(variable, none - 1))] |= variable != none
+                break
+        if effort >= budget:
+            return at + 1, effort
+    return len(gaps), effort
