@@ -125,7 +125,7 @@ class Amortizer:
     solver
         An integer solver of your own, in place of CP-SAT: see `Solver`.
     memory
-        MiB for the classes kept in memory.
+        MiB for the classes kept in memory, by all jobs together.
     jobs
         Threads that may share the objectives of one `solve_many`. A `solver` of your own is called
         by one of them at a time.
@@ -216,8 +216,16 @@ class Amortizer:
             found = solve_matrix(self._engine, prepared, matrix, sign)
         except InvalidObjective as error:
             raise InputError(f"{place.format(error.program)}{error}") from None
+        except SystemError as error:
+            raise _interruption_behind(error) or error from None
         self._engine.context.counts["instances"] += len(matrix)
         return found
+
+
+def _interruption_behind(error: BaseException) -> BaseException | None:
+    """Numba wraps what a signal handler raises while a compiled loop is returning its arrays."""
+    cause = error.__cause__
+    return _interruption_behind(cause) if isinstance(cause, SystemError) else cause
 
 
 def _objectives(values: ArrayLike, dimensions: int) -> np.ndarray:

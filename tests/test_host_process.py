@@ -50,11 +50,12 @@ from amortize_cli.methods.solver.cpsat import CpSat
 hard, solving, run = market_split(), set(), CpSat.run
 rows = LinearConstraint(hard["a_dense"], ub=hard["upper"])
 def noting(*arguments):
-    solving.add(threading.get_ident())
-    if len(solving) == 2:
+    if len(solving) == 1 and threading.get_ident() not in solving:
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    solving.add(threading.get_ident())
     return run(*arguments)
 CpSat.run = noting
+signal.signal(signal.SIGINT, signal.default_int_handler)
 easy = np.random.default_rng(0).normal(0.3, 1, 70)
 try:
     Amortizer("baseline", jobs=2).solve_many([easy, *[hard["objective"]] * 4], rows)

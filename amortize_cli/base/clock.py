@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +13,13 @@ from dataclasses import dataclass
 @dataclass
 class _Pauses:
     total: float = 0.0
+    began: float = 0.0
+    open: int = 0  # they may overlap
 
 
 # A thread has its own clock, which those that it shares work with inherit.
 _pauses: ContextVar[_Pauses] = ContextVar("pauses")
+_counting = threading.Lock()
 
 
 def _own_pauses() -> _Pauses:
@@ -26,13 +30,19 @@ def _own_pauses() -> _Pauses:
 
 def now() -> float:
     """Seconds outside pauses, from an arbitrary start."""
-    return time.perf_counter() - _own_pauses().total
+    pauses = _own_pauses()
+    return (pauses.began if pauses.open else time.perf_counter()) - pauses.total
 
 
 @contextmanager
 def paused() -> Iterator[None]:
-    stopped_at = now()
+    pauses = _own_pauses()
+    with _counting:
+        pauses.began = pauses.began if pauses.open else time.perf_counter()
+        pauses.open += 1
     try:
         yield
     finally:
-        _own_pauses().total = time.perf_counter() - stopped_at
+        with _counting:
+            pauses.open -= 1
+            pauses.total += 0.0 if pauses.open else time.perf_counter() - pauses.began

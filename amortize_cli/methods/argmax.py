@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import light_kernel, unsigned
-from amortize_cli.methods.protocol import Cost, Prepared, blank_offers
+from amortize_cli.methods.offers import blank_offers
+from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.groups import best_option, unpack_groups
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work

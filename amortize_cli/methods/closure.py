@@ -14,18 +14,19 @@ from amortize_cli.base.jit import inlined, kernel, light_kernel, subroutine, uns
 from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import copy, list_ones
-from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
+from amortize_cli.methods.offers import offers_within
+from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.constraints import unpack_rows
 from amortize_cli.problem.graph import Graph, new_graph, places, unpack_graph
 from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.propagation import FREE
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.units import FORBIDDEN, find_gains, rounding_gap, units_for
+from amortize_cli.proof.units import FORBIDDEN, bits_missing, find_gains, rounding_gap, units_for
 
 CELL_EFFORT, NODE_EFFORT, STEP_EFFORT = 1.5, 10, 3
-# With payments up to this in all, no balance overflows.
-MAX_PAID = 2.0**60
+# A payment up to this cannot overflow a balance that is no larger.
+MAX_AMOUNT = (1 << 62) - 1
 
 
 class Books(NamedTuple):
@@ -56,8 +57,8 @@ class Closure(NamedTuple):
     def answer(
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
-        arena, some = scratch_integers("method", self.room), offered_at_once(work, programs)
-        return Offers(*_answer(self.packed, arena, budget, work.sharpened, work.facts, some))
+        arena = scratch_integers("method", self.room)
+        return offers_within(budget, work, programs, _answer, self.packed, arena)
 
 
 @light_kernel
@@ -92,7 +93,7 @@ def _list_needs(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarra
     return pack((*graph[:], fixed[0, :count], fixed[1, :count]))
 
 
-@kernel
+@light_kernel
 def _answer(
     packed: np.ndarray,
     arena: np.ndarray,
@@ -100,15 +101,16 @@ def _answer(
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float]:
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> tuple[int, float]:
     graph, rooms, count = unpack_graph(packed), arena.reshape(6, -1), objectives.shape[1]
     fixed, fixing_gains = field(packed, 4), field(packed, 5)
     books = Books(rooms[0], rooms[1], rooms[2], rooms[3], rooms[4], rooms[5])
-    chosen, gaps = np.empty((len(programs), count), np.uint8), np.full(len(programs), np.inf)
-    tried, effort = 0, 0.0
+    tried, finer, effort = 0, 0, 0.0
     while tried < len(programs) and (effort < budget or not tried):
-        objective, own = objectives[programs[tried]], chosen[tried]
-        units = units_for(count, facts[programs[tried]].scale)
+        objective, known, own = objectives[programs[tried]], facts[programs[tried]], chosen[tried]
+        units, gaps[tried] = units_for(count, known.scale, finer), np.inf
         find_gains(units, objective, books.gains)
         for at in range(len(fixed)):
             books.gains[fixed[at]] = fixing_gains[at]
@@ -116,8 +118,9 @@ def _answer(
         if _is_best(graph, books, own):
             active = books.queue[: list_ones(own, books.queue)]
             gaps[tried] = rounding_gap(units, objective, active)
-        tried += 1
-    return chosen[:tried], gaps[:tried], effort
+        missing = bits_missing(units, gaps[tried], known.tolerance)
+        tried, finer = tried + (not missing), finer + missing
+    return tried, effort
 
 
 @subroutine
@@ -185,14 +188,15 @@ def _is_best(graph: Graph, books: Books, chosen: np.ndarray) -> bool:
 
     So `chosen` is best if it makes each of these terms as large as can be.
     """
-    balances, holds, paid = books.balances, True, 0.0
+    balances, holds = books.balances, True
     copy(books.gains, 0, balances, 0, len(chosen))
     for arc in range(len(graph.tail)):
         if books.payments[arc]:
             tail, head, payment = graph.tail[arc], graph.head[arc], books.payments[arc]
-            holds, paid = holds & (payment > 0) & (chosen[tail] == chosen[head]), paid + payment
+            holds &= (0 < payment <= MAX_AMOUNT) & (chosen[tail] == chosen[head])
             balances[tail] -= payment
             balances[head] += payment
+            holds &= (balances[tail] >= -MAX_AMOUNT) & (balances[head] <= MAX_AMOUNT)
     for variable in range(len(chosen)):
         holds &= (balances[variable] == 0) | ((balances[variable] > 0) == (chosen[variable] != 0))
-    return holds and paid <= MAX_PAID
+    return holds

@@ -16,13 +16,14 @@ from amortize_cli.base.heap import ENTRY, drop_least, push
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import list_ones, prefetch
-from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
+from amortize_cli.methods.offers import offers_within
+from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.graph import leaving, places
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.potentials import find_arc_gains, is_cut_off, price_of, proven_gap
-from amortize_cli.proof.units import FORBIDDEN
+from amortize_cli.proof.units import FORBIDDEN, Units, bits_missing, units_for
 
 UNREACHED = 1 << 62
 NO_NODE = -1
@@ -73,10 +74,8 @@ class Flow(NamedTuple):
     def answer(
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
-        arena, some = scratch_integers("method", 7 * self.cells), offered_at_once(work, programs)
-        return Offers(
-            *_answer(self.packed_network, arena, budget, work.sharpened, work.facts, some)
-        )
+        arena = scratch_integers("method", 7 * self.cells)
+        return offers_within(budget, work, programs, _answer, self.packed_network, arena)
 
 
 @kernel
@@ -87,22 +86,22 @@ def _answer(
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float]:
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> tuple[int, float]:
     network, rooms = unpack_network(packed_network), arena.reshape(7, -1)
     count, spare, steps = len(network.low) + 1, rooms[1:3].reshape(-1), rooms[3:].reshape(-1)
     nodes, reached = np.empty(count, NODE), np.empty(count + 1, np.uint32)
     potentials, heap = np.empty(count, np.int64), spare.view(ENTRY)
     search = Search(rooms[0], potentials, nodes, steps.view(STEP), reached, heap, spare)
-    chosen, gaps = (
-        np.empty((len(programs), len(network.graph.tail)), np.uint8),
-        np.empty(len(programs)),
-    )
-    tried, effort = 0, 0.0
+    tried, finer, effort = 0, 0, 0.0
     while tried < len(programs) and (effort < budget or not tried):
-        objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
-        gaps[tried], spent = _solve(network, search, objective, scale, budget, chosen[tried])
-        tried, effort = tried + 1, effort + spent
-    return chosen[:tried], gaps[:tried], effort
+        objective, known = objectives[programs[tried]], facts[programs[tried]]
+        units = units_for(count, known.scale, finer)
+        gaps[tried], spent = _solve(network, search, objective, units, budget, chosen[tried])
+        missing = bits_missing(units, gaps[tried], known.tolerance)
+        tried, finer, effort = tried + (not missing), finer + missing, effort + spent
+    return tried, effort
 
 
 @subroutine
@@ -110,13 +109,13 @@ def _solve(
     network: Network,
     search: Search,
     objective: np.ndarray,
-    scale: float,
+    units: Units,
     budget: float,
     chosen: np.ndarray,
 ) -> tuple[float, int]:
     """Return the gap and the effort."""
     gains, potentials, outside = search.gains, search.potentials, len(network.low)
-    units = find_arc_gains(network, objective, scale, gains, chosen)
+    find_arc_gains(network, objective, units, gains, chosen)
     _start(network, search, chosen)
     steps = 100 + CELL_EFFORT * (len(objective) + outside)
     for direction in (1, -1):

@@ -16,13 +16,14 @@ from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
 from amortize_cli.base.vectors import LANES
-from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
+from amortize_cli.methods.offers import offers_within
+from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.graph import arriving, leaving
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, proven_gap
-from amortize_cli.proof.units import FORBIDDEN
+from amortize_cli.proof.units import FORBIDDEN, bits_missing, units_for
 
 # With more cells than this for each arc, `flow` is quicker.
 MAX_CELLS_PER_ARC = 12
@@ -79,8 +80,8 @@ class Matching(NamedTuple):
     def answer(
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
-        arena, some = scratch_integers("method", self.room), offered_at_once(work, programs)
-        return Offers(*_answer(*self[:2], arena, budget, work.sharpened, work.facts, some))
+        arena = scratch_integers("method", self.room)
+        return offers_within(budget, work, programs, _answer, *self[:2], arena)
 
 
 @kernel
@@ -125,10 +126,12 @@ def _answer(
     objectives: np.ndarray,
     facts: np.ndarray,
     programs: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float]:
+    chosen: np.ndarray,
+    gaps: np.ndarray,
+) -> tuple[int, float]:
     network, packed = unpack_network(packed_network), packed_sides
     sides = Sides(field(packed, 0), field(packed, 1), field(packed, 2), field(packed, 3))
-    arcs, nodes, room = len(network.graph.tail), len(network.low) + 1, len(arena) // 3
+    nodes, room = len(network.low) + 1, len(arena) // 3
     lines = np.empty((8, -(-len(sides.posts) // LANES) * LANES), np.int64)
     gains, spare, potentials = arena[:room], arena[2 * room :], np.zeros(nodes, np.int64)
     table, alone = arena[room:] if len(sides.cell_arcs) else arena, np.empty((nodes, 2), np.int64)
@@ -145,19 +148,18 @@ def _answer(
         lines[6],
         lines[7],
     )
-    chosen, gaps = np.empty((len(programs), arcs), np.uint8), np.full(len(programs), np.inf)
-    tried, effort = 0, 0.0
+    tried, finer, effort = 0, 0, 0.0
     while tried < len(programs) and (effort < budget or not tried):
-        objective, scale = objectives[programs[tried]], facts[programs[tried]].scale
-        units = find_arc_gains(network, objective, scale, gains, chosen[tried])
+        objective, known, own = objectives[programs[tried]], facts[programs[tried]], chosen[tried]
+        units, gaps[tried] = units_for(nodes, known.scale, finer), np.inf
+        find_arc_gains(network, objective, units, gains, own)
         is_matched, steps = _match(network, sides, market, budget)
         if is_matched:
-            _write_down(network, sides, market, potentials, chosen[tried])
-            gaps[tried] = proven_gap(
-                network, objective, units, gains, potentials, chosen[tried], spare
-            )
-        tried, effort = tried + 1, effort + steps
-    return chosen[:tried], gaps[:tried], effort
+            _write_down(network, sides, market, potentials, own)
+            gaps[tried] = proven_gap(network, objective, units, gains, potentials, own, spare)
+        missing = bits_missing(units, gaps[tried], known.tolerance)
+        tried, finer, effort = tried + (not missing), finer + missing, effort + steps
+    return tried, effort
 
 
 @subroutine
@@ -225,7 +227,7 @@ def _nearest_post(market: Market, seeker: int, first_cell: int, base: int) -> tu
 
 @inlined
 def _admit(sides: Sides, market: Market, newcomer: int) -> int:
-    """Return the number of steps, or 0 if there is no way in."""
+    """Return the number of steps, or 0 if there is no way in that the units can express."""
     wages, holders, distances = market.wages, market.holders, market.distances
     for post in range(len(distances)):
         distances[post] = UNREACHED
@@ -249,6 +251,8 @@ def _admit(sides: Sides, market: Market, newcomer: int) -> int:
         market.prices[settled] += distance - distances[settled]
         wages[holders[settled]] -= distance - distances[settled]
         market.states[settled] = HELD
+        if market.prices[settled] > MAX_POTENTIAL:
+            return 0
     wages[newcomer] = -distance
     while post != NOBODY:
         seeker = holders[post] = market.reached_from[post]

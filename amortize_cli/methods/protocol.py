@@ -4,23 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-import numpy as np
-
 if TYPE_CHECKING:
+    import numpy as np
+
     from amortize_cli.problem.structure import Problem
     from amortize_cli.problem.work import Offers, Work
-
-# The offers of one call take this many bytes at most.
-MAX_OFFERED = 1 << 22
-
-
-def offered_at_once(work: Work, programs: np.ndarray) -> np.ndarray:
-    return programs[: MAX_OFFERED // (work.chosen.shape[1] + 1) + 1]
-
-
-def blank_offers(work: Work, programs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Assignments, all 0, and room for gaps. A kernel fills these sooner than it returns any."""
-    return np.zeros((len(programs), work.chosen.shape[1]), np.uint8), np.empty(len(programs))
 
 
 class Cost(NamedTuple):

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from amortize_cli.methods import argmax, closure, flow, matching, path, sparse_lp
 from amortize_cli.methods.diagram import method as diagram
+from amortize_cli.methods.knapsack import method as knapsack
 from amortize_cli.methods.protocol import Method
 from amortize_cli.methods.simplex import method as simplex
 
-# Each is for one structure. A class is split early if that brings one of them a part.
-SPECIALISTS: dict[str, Method] = {
-    "path": path,
-    "matching": matching,
-    "flow": flow,
-    "closure": closure,
-}
 METHODS: dict[str, Method] = {
     "relaxation": argmax,
-    **SPECIALISTS,
+    "path": path,
+    "matching": matching,
+    "closure": closure,
     "compiled": diagram,
+    "knapsack": knapsack,
+    "flow": flow,
     "simplex": simplex,
     "lp": sparse_lp,
 }
+# Each is for one structure, and is taken to beat the later methods there.
+SPECIALISTS = path, matching, closure, knapsack, flow

@@ -19,13 +19,14 @@ class Part(NamedTuple):
 
 
 def count_parts(problem: Problem) -> int:
-    return _label_parts(problem.constraints.packed, problem.packed_groups)[2]
+    """Leaving out the part of the groups that no side row binds."""
+    return _label_parts(problem.constraints.packed, problem.packed_groups)[3]
 
 
 def split(problem: Problem) -> list[Part] | None:
     """Return the parts of a class, or None if it is one part with nothing fixed."""
     constraints, fixed = problem.constraints, problem.groups.fixed
-    variable_parts, row_parts, count = _label_parts(constraints.packed, problem.packed_groups)
+    variable_parts, row_parts, count, _ = _label_parts(constraints.packed, problem.packed_groups)
     if count == 1 and (variable_parts == 0).all():
         return None
     rows, scratch = constraints.rows, np.empty(constraints.variables, np.int64)
@@ -60,7 +61,7 @@ def _root(parent: np.ndarray, group: int) -> int:
 @kernel
 def _label_parts(
     packed_rows: np.ndarray, packed_groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
+) -> tuple[np.ndarray, np.ndarray, int, int]:
     """Give each free variable, and each row that still binds, its part; the others get -1.
 
     Groups in no side row all go into one part, which the relaxation answers.
@@ -101,7 +102,7 @@ def _label_parts(
     for row in range(len(row_groups)):
         if row_groups[row] >= 0:
             row_groups[row] = part_of[_root(parent, signed(row_groups[row]))]
-    return variable_parts, row_groups, count
+    return variable_parts, row_groups, count, count - (part_of[loose] >= 0)
 
 
 @kernel

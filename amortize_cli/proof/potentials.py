@@ -15,7 +15,7 @@ from amortize_cli.base.jit import inlined, subroutine, unsigned
 from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.network import Network
 from amortize_cli.problem.propagation import FREE
-from amortize_cli.proof.units import FORBIDDEN, Units, find_gains, rounding_gap, units_for
+from amortize_cli.proof.units import FORBIDDEN, Units, find_gains, rounding_gap
 
 # Potentials up to this cannot overflow the check, nor make up for a forbidden arc.
 MAX_POTENTIAL = 1 << 59
@@ -23,10 +23,9 @@ MAX_POTENTIAL = 1 << 59
 
 @subroutine
 def find_arc_gains(
-    network: Network, objective: np.ndarray, scale: float, gains: np.ndarray, chosen: np.ndarray
-) -> Units:
+    network: Network, objective: np.ndarray, units: Units, gains: np.ndarray, chosen: np.ndarray
+) -> None:
     """Fill in `gains`, and start `chosen` with the loops that are best taken."""
-    units = units_for(len(network.low), scale)
     find_gains(units, objective, gains)
     for arc in range(len(objective)):
         chosen[arc] = 0
@@ -35,7 +34,6 @@ def find_arc_gains(
         if network.fixed[at] != FREE:
             gains[loop] = 1 if network.fixed[at] else FORBIDDEN
         chosen[loop] = gains[loop] > 0
-    return units
 
 
 @inlined

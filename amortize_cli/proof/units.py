@@ -24,14 +24,23 @@ SMALLEST_EXPONENT, SMALLEST_FLOAT = -1000, 5e-324
 class Units(NamedTuple):
     per_score: float
     floor: float  # the lowest gain; only masks would lie below it
+    spare_bits: int  # by which they could be finer
 
 
 @inlined
-def units_for(nodes: int, scale: float) -> Units:
+def units_for(nodes: int, scale: float, finer: int) -> Units:
     node_bits = math.frexp(nodes + 1.0)[1]
-    bits = max(SUM_BITS - node_bits, min(TOLERANCE_BITS + node_bits, SUM_BITS))
+    bits = min(max(SUM_BITS - node_bits, TOLERANCE_BITS + node_bits) + finer, SUM_BITS)
     exponent = max(math.frexp(scale)[1] - bits, SMALLEST_EXPONENT)
-    return Units(math.ldexp(1.0, -exponent), -math.ldexp(1.0, bits))
+    return Units(math.ldexp(1.0, -exponent), -math.ldexp(1.0, bits), SUM_BITS - bits)
+
+
+@inlined
+def bits_missing(units: Units, gap: float, tolerance: float) -> int:
+    """How much finer the units of a second try should be, as beside a big M. 0 for no such try."""
+    if not tolerance < gap < math.ldexp(tolerance, units.spare_bits):
+        return 0
+    return math.frexp(gap / tolerance)[1] + 1
 
 
 @inlined

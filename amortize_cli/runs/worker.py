@@ -97,7 +97,7 @@ class Worker:
             options.settings,
             options.cache,
             options.read_only_cache,
-            memory=options.memory << 20,
+            memory=job.threads * options.memory << 20,
             warming=job.warming,
             access=job.access,
             jobs=job.threads,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 
 from amortize_cli.base import clock
@@ -31,17 +32,14 @@ def auto(context: Context) -> Scheduler:
     patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
     cone, dear = ConeTest("thm3", context.counts, shift=True), Terms(is_brief=False)
-    solve, specialists = (
-        Solve(context, SolverCalls(context), learn),
-        len(METHODS.keys() & SPECIALISTS),
-    )
-    first_round = _in_turn(brief, True, [])
+    solve, first_round = Solve(context, SolverCalls(context), learn), _in_turn(brief, True, [])
+    leading = len(list(itertools.takewhile(_is_specialist, brief)))
     for_specialists = Split(scheduler, needs_specialist=True)
     scheduler.slots += [
         Slot(argmax, Terms(is_brief=True)),
-        *first_round[:specialists],
-        Slot(for_specialists, Terms(True, brief[specialists:]), for_specialists.applies),
-        *first_round[specialists:],
+        *first_round[:leading],
+        Slot(for_specialists, Terms(True, brief[leading:]), for_specialists.applies),
+        *first_round[leading:],
         Slot(Split(scheduler)),
         Slot(Replay(context), dear),
         Slot(Reuse(context, scans), dear),
@@ -53,11 +51,19 @@ def auto(context: Context) -> Scheduler:
     return scheduler
 
 
+def _is_specialist(stage: MethodStage) -> bool:
+    return stage.method in SPECIALISTS
+
+
 def _in_turn(methods: list[MethodStage], is_brief: bool, later: list[Rival]) -> list[Slot]:
-    return [
-        Slot(method, Terms(is_brief, [*methods[at + 1 :], *later]), method.likely_cost)
-        for at, method in enumerate(methods)
-    ]
+    """What is hard for a specialist is harder for the general methods, whatever they promise."""
+    slots = []
+    for at, method in enumerate(methods):
+        terms = Terms(is_brief, [*methods[at + 1 :], *later])
+        if _is_specialist(method):
+            terms = Terms(is_brief, later, most_guessed=1.0)
+        slots.append(Slot(method, terms, method.likely_cost))
+    return slots
 
 
 def _then_solver(

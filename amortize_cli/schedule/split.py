@@ -92,7 +92,7 @@ class Split:
 def _keep_parts(known: KnownClass) -> list[Part]:
     parts = split(known.problem) or []
     problems = [Problem(part.constraints) for part in parts]
-    is_served = any(one.likely_cost(part) for part in problems for one in SPECIALISTS.values())
+    is_served = any(one.likely_cost(part) for part in problems for one in SPECIALISTS)
     largest = max((part.variables for part in problems), default=0)
     is_nearly_all = largest > constants.NEARLY_ALL * known.problem.variables
     if known.programs_seen > 1 and is_nearly_all and not is_served:

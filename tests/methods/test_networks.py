@@ -141,6 +141,26 @@ def test_a_long_path_gathers_no_rounding():
     assert answer.value == pytest.approx(length, rel=1e-12)
 
 
+@pytest.mark.parametrize("big", [1e6, 1e8])
+def test_a_big_m_leaves_the_small_costs_their_digits(big):
+    rng, block = np.random.default_rng(0), generate("assignment", scale=10)[0].first(3)
+    costs = np.where(rng.random(block.objectives.shape) < 0.3, big, block.objectives)
+    answers = Amortizer().solve_many(costs, block.constraints, "min")
+    assert answers.values == pytest.approx(block.specialist(costs), abs=1e-7)
+    assert set(answers.sources) == {"matching"}
+
+
+def test_a_tree_of_very_many_labels_is_proven():
+    """Its payments add up to more than an int64 holds, though no balance comes near that."""
+    labels = 100_000
+    parents, identity = np.arange(labels - 1) // 4, sparse.eye_array(labels, format="csr")
+    best = scores = np.random.default_rng(0).uniform(-1, 1, labels)
+    answer = Amortizer().solve(scores, LinearConstraint(identity[1:] - identity[parents], ub=0))
+    for label in range(labels - 1, 0, -1):
+        best[parents[label - 1]] += max(best[label], 0)
+    assert (answer.source, answer.value) == ("closure", pytest.approx(max(best[0], 0), abs=1e-8))
+
+
 def test_a_negative_cycle_is_taken_beside_the_path():
     matrix = networks.incidence(5, [0, 0, 1, 2, 3, 1], [4, 1, 2, 3, 1, 4])
     given = LinearConstraint(matrix, [1, 0, 0, 0, -1], [1, 0, 0, 0, -1])

@@ -50,8 +50,9 @@ def test_each_stage_of_auto_is_exact_without_the_others(monkeypatch, lp_for_all,
     """On tiny programs the first stages answer everything, which would hide the later ones."""
     monkeypatch.setitem(schemes.SCHEMES, "auto", only_stages(kept))
     amortizer = Amortizer()
-    assert source in hold_against_enumeration(amortizer, range(2 * len(SEEDS)))
-    assert source in hold_against_enumeration(amortizer, SEEDS, stream=truth.outsized_objectives)
+    seeds = range(2 * len(SEEDS))
+    assert source in hold_against_enumeration(amortizer, seeds)
+    assert source in hold_against_enumeration(amortizer, seeds, stream=truth.outsized_objectives)
     hold_against_enumeration(amortizer, SEEDS[::4], stream=truth.masked_objectives)
     assert bool(amortizer.counts["decomposed"]) == (kept is Split)
 

@@ -151,7 +151,10 @@ def test_a_method_that_never_answers_wastes_a_small_share(kind, price, batch):
     assert np.concatenate(values) == pytest.approx(optima)
     useful = sum(worker.efforts) + solver.calls * solver.effort
     # A method has two places in `auto`, and a share in each.
-    assert 0 < sum(idler.efforts) <= min(3 * constants.TRIAL_SHARE, 0.3) * useful
+    share = min(3 * constants.TRIAL_SHARE, 0.3)
+    if kind is Unplannable and batch == 1:  # A loop bets on going on.
+        share += min(constants.LOOP_FORECAST * constants.TRIAL_SHARE, 0.3)
+    assert 0 < sum(idler.efforts) <= share * useful
     assert len(idler.efforts) < len(objectives) / 3
 
 
@@ -162,6 +165,22 @@ def test_a_method_that_pays_gets_nearly_every_program(price):
         answers = Amortizer(solver=Solver(1e9)).solve_many(objectives, CHOOSE)
         assert (answers.sources == "worker").mean() > 0.9
     assert answers.values == pytest.approx(optima)
+
+
+class Costly(Method):
+    def likely_cost(self, problem):
+        return Cost(setup=30 * 1e5, each=self.each)
+
+
+@pytest.mark.parametrize("batch", [1, 1000])
+def test_a_loop_gets_its_plan_about_as_soon_as_a_batch(batch):
+    """The plan costs 30 slow answers, so nobody could know sooner than that that it pays."""
+    objectives, slow = stream(1000)[0], Method(best, 1e5)
+    with table({"fast": Costly(best), "slow": slow}):
+        amortizer = Amortizer(solver=Solver(1e9))
+        for some in objectives.reshape(-1, batch, N):
+            amortizer.solve_many(some, CHOOSE)
+    assert len(slow.efforts) <= 40
 
 
 def test_a_method_that_fails_at_first_is_tried_again():

@@ -1,5 +1,6 @@
 """Several jobs give the values and the order of one, and stop when one of them does."""
 
+import signal
 import threading
 
 import numpy as np
@@ -8,11 +9,13 @@ import pytest
 
 from amortize_cli import Amortizer, SettingsError, SolverError, write_corpus
 from amortize_cli.methods.solver.cpsat import CpSat
+from amortize_cli.runs.dispatch import signals_interrupt
+from amortize_cli.schedule import schemes
 from amortize_cli.schedule.scheduler import Scheduler
 from benchmarks.families import generate
 from tests import classes
-from tests.corpora import obeys
 from tests.enumeration import APPROXIMATE, EXACT, SEEDS, hold_against_enumeration, name
+from tests.workbench import only_stages
 
 
 @pytest.fixture
@@ -77,18 +80,19 @@ def test_the_command_shares_many_classes_and_keeps_the_order(amortize, eager, th
 
 
 class Watched:
-    """CP-SAT as a user's own solver, which fails on a helping thread if told to."""
+    """CP-SAT as a user's own solver, which calls `on_helper` when a helping thread has it."""
 
-    def __init__(self, error=None):
-        self.error, self.inside, self.most_inside = error, 0, 0
+    def __init__(self, on_helper=lambda request: None):
+        self.on_helper, self.inside, self.most_inside, self.callers = on_helper, 0, 0, set()
 
     def __call__(self, constraints):
         self.model = CpSat()(constraints)
         return self
 
     def solve(self, request):
-        if self.error and threading.current_thread() is not threading.main_thread():
-            raise self.error
+        self.callers.add(threading.get_ident())
+        if threading.current_thread() is not threading.main_thread():
+            self.on_helper(request)
         self.inside += 1
         self.most_inside = max(self.most_inside, self.inside)
         outcome = self.model.solve(request)
@@ -96,23 +100,55 @@ class Watched:
         return outcome
 
 
-def test_a_users_solver_is_called_by_one_thread_at_a_time(eager):
-    rng, solver = np.random.default_rng(0), Watched()
-    given = classes.knapsack(rng)
-    answers = Amortizer("baseline", solver=solver, jobs=3).solve_many(rng.random((30, 30)), given)
-    assert all(obeys(x, given) for x in answers.x) and solver.most_inside == 1
+@pytest.fixture
+def knapsacks(eager, monkeypatch):
+    """Programs for the solver, in a scheme whose only method gives the other threads a chance."""
+    rng = np.random.default_rng(0)
+    given, objectives = classes.knapsack(rng), rng.random((60, 30))
+    optima = Amortizer().solve_many(objectives, given).values
+    monkeypatch.setitem(schemes.SCHEMES, "auto", only_stages())
+    return objectives, given, optima
 
 
-@pytest.mark.parametrize("error", [SolverError("no licence"), KeyboardInterrupt()], ids=repr)
-def test_a_failure_on_any_thread_reaches_the_caller_and_spoils_nothing(eager, error):
-    rng, solver = np.random.default_rng(0), Watched(error)
-    given, objectives = classes.knapsack(rng), rng.random((30, 30))
-    amortizer = Amortizer("thm1", solver=solver, jobs=2)
-    with pytest.raises(type(error)):
+def test_a_users_solver_is_called_by_one_thread_at_a_time(knapsacks):
+    objectives, given, optima = knapsacks
+    answers = Amortizer(solver=(solver := Watched()), jobs=3).solve_many(objectives, given)
+    assert answers.values == pytest.approx(optima)
+    assert solver.most_inside == 1 < len(solver.callers)
+
+
+def fail(request):
+    raise SolverError("no licence")
+
+
+def interrupt_and_go_on(request):
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    while True:
+        request.pulse()
+
+
+@pytest.mark.parametrize(
+    ("on_helper", "error"), [(fail, SolverError), (interrupt_and_go_on, KeyboardInterrupt)]
+)
+def test_a_stop_on_any_thread_reaches_all_and_spoils_nothing(knapsacks, on_helper, error):
+    (objectives, given, optima), solver = knapsacks, Watched(on_helper)
+    amortizer = Amortizer(solver=solver, jobs=2)
+    with signals_interrupt(), pytest.raises(error):
         amortizer.solve_many(objectives, given)
-    solver.error = None
-    expected = Amortizer().solve_many(objectives, given).values
-    assert amortizer.solve_many(objectives, given).values == pytest.approx(expected)
+    solver.on_helper = lambda request: None
+    assert amortizer.solve_many(objectives, given).values == pytest.approx(optima)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_in_a_compiled_loop_arrives_as_itself(jobs):
+    """Numba turned it into a SystemError, which `except Exception` would swallow."""
+    block, main = generate("set-cover")[0], threading.main_thread().ident
+    Amortizer().solve_many(block.objectives[:30], block.constraints, "min")
+    for delay in (0.02, 0.04, 0.06):
+        with signals_interrupt(), pytest.raises(KeyboardInterrupt):
+            threading.Timer(delay, signal.pthread_kill, [main, signal.SIGINT]).start()
+            while True:
+                Amortizer(jobs=jobs).solve_many(block.objectives, block.constraints, "min")
 
 
 @pytest.mark.parametrize("jobs", [0, -1, 1.5, "2", None, 5000])

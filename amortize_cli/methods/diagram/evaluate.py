@@ -13,7 +13,7 @@ import numpy as np
 from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, best_of, interleave
-from amortize_cli.methods.protocol import blank_offers
+from amortize_cli.methods.offers import blank_offers
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF

@@ -54,7 +54,7 @@ class SolverCalls:
         finite[forbidden] = 0
         limit = caller.settings.time_limit
         request = Request(finite, forbidden, tolerance, limit, hint, caller.pulse)
-        outcome = model.solve(request) if caller.solver is None else alone(model.solve, request)
+        outcome = model.solve(request) if caller.solver is None else _solve_alone(model, request)
         caller.counts["solver_calls"] += outcome.calls
         if outcome.status in ("infeasible", "unknown"):
             gap = -math.inf if outcome.status == "infeasible" else math.inf
@@ -71,3 +71,14 @@ class SolverCalls:
         else:
             gap = rounded_up(max(float(outcome.gap), 0.0)) if outcome.gap < math.inf else math.inf
         return outcome._replace(assignment=chosen, gap=gap)
+
+
+def _solve_alone(model: Model, request: Request) -> Outcome:
+    """A user's solver need not be safe for threads."""
+    with alone() as check:
+
+        def pulse() -> None:
+            check()
+            request.pulse()
+
+        return model.solve(request._replace(pulse=pulse))
