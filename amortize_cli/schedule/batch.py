@@ -137,7 +137,9 @@ class Batch:
             work = Work(stated, own, chosen[scores].reshape(shape), facts[done:last])
             effort = engine.solve(constraints, work, ahead=class_stop - last)
             engine.context.pulse()
-            threads = threads_for(engine.context.jobs, effort, last - done, stop - first - last)
+            threads = threads_for(
+                engine.context.jobs, effort, shape[0], stop - first - last, shape[1]
+            )
             done = last
         return done, threads
 

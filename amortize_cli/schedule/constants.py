@@ -52,3 +52,5 @@ MAX_BLOCK_SCORES = 1 << 21
 LEAST_SHARED = 1e6
 # That much must lie within this many steps like the last. Shorter steps are mostly Python.
 SHARING_FORECAST = 5
+# What threads must take turns at, for each score: loading it, judging and collecting.
+UNSHARED_EFFORT = 3

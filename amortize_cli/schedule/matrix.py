@@ -52,7 +52,7 @@ def solve_matrix(
         effort = engine.solve(constraints, work, ahead=count - end)
         chosen[first:end], facts[first:end] = work.chosen, work.facts
         figures[:, first:end] = values_and_bounds(sign, work)
-        return end, threads_for(jobs, effort, end - first, stop - end)
+        return end, threads_for(jobs, effort, end - first, stop - end, variables)
 
     work_through(jobs, solve_block, 0, count)
     return chosen, facts, figures

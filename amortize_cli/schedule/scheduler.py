@@ -79,7 +79,7 @@ class Scheduler:
             return self._pass_on(known, ledger, level, work, programs, ahead)
         (stage, terms, _), account.to_pass = self.slots[level], 0
         while True:
-            if jobs > 1 and (threads := _threads_for(jobs, account, len(programs))) > 1:
+            if jobs > 1 and (threads := _threads_for(jobs, account, work, programs)) > 1:
                 descend = partial(self._descend, known, ledger, level, work)
                 ahead += len(programs) - len(programs) / threads
                 shares = np.array_split(programs, threads)
@@ -164,9 +164,9 @@ def _charge(account: Account, turn: Turn) -> float:
     return effort + turn.planning
 
 
-def _threads_for(jobs: int, account: Account, waiting: int) -> int:
-    effort = account.effort + account.later_effort
-    return threads_for(jobs, effort, account.answers + account.passed, waiting)
+def _threads_for(jobs: int, account: Account, work: Work, programs: np.ndarray) -> int:
+    effort, done = account.effort + account.later_effort, account.answers + account.passed
+    return threads_for(jobs, effort, done, len(programs), work.chosen.shape[1])
 
 
 def _sharpened(work: Work, programs: np.ndarray) -> np.ndarray:
