@@ -10,10 +10,22 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from amortize_cli.base.jit import inlined, unsigned
+from amortize_cli.base.jit import inlined, signed, unsigned
 
 BYTE_LANES, LANES = 16, 8
+INFINITE_BITS = 0x7FF << 52
 _intrinsic: Any = numba.extending.intrinsic
+
+
+@inlined
+def bits_of(number: float) -> int:
+    """As integers, floats of 0 or more keep their order, and their maximum vectorises."""
+    return signed(np.float64(number).view(np.int64))
+
+
+@inlined
+def float_of(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, first: Any, lanes: int) -> Any:

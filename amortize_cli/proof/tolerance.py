@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.base.vectors import INFINITE_BITS, bits_of, float_of
 from amortize_cli.problem.work import FACTS
 from amortize_cli.proof.masks import MASK, PENALTY
 
@@ -15,6 +14,7 @@ RELATIVE_TOLERANCE = 1e-9
 # No score widens the tolerance beyond this, nor beyond this share of the largest *modest* score.
 MAX_TOLERANCE = 5e-7
 MODEST = 100.0
+_FRACTION_BITS = (1 << 52) - 1
 
 
 @inlined
@@ -31,10 +31,8 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.recor
     largest_bits = 0
     for k in range(len(objective)):
         objective[k] = sign * values[k]
-        # As integers, magnitudes keep their order, and the maximum vectorises.
-        bits = signed(np.float64(objective[k]).view(np.int64))
-        largest_bits = max(largest_bits, bits & 0x7FFFFFFFFFFFFFFF)
-    largest = np.int64(largest_bits).view(np.float64)
+        largest_bits = max(largest_bits, bits_of(abs(objective[k])))
+    largest = float_of(largest_bits)
     facts.scale, facts.tolerance, facts.gap = largest, RELATIVE_TOLERANCE * largest, np.inf
     if largest > MODEST:
         _measure_large_scores(objective, facts)
@@ -49,35 +47,32 @@ def tolerance_of(objective: np.ndarray) -> float:
 
 @subroutine
 def _measure_large_scores(objective: np.ndarray, facts: np.record) -> None:
-    ordinary, modest, masked = -1.0, 0.0, 0.0
-    for value in objective:
-        modest = max(modest, abs(value) if abs(value) <= MODEST else 0.0)
-        if value == -np.inf:
-            facts.is_narrowed = True
-        elif value <= MASK:
-            masked, facts.has_penalty = max(masked, -value), True
-        else:
-            ordinary = max(ordinary, abs(value))
-            facts.has_penalty |= value <= PENALTY
-    facts.scale = ordinary if ordinary >= 0 else masked
+    ordinary, modest_bits, masked, has_penalty, is_narrowed = -1, 0, 0, False, False
+    for k in range(len(objective)):
+        score, size = objective[k], bits_of(abs(objective[k]))
+        modest_bits = max(modest_bits, size & -signed(abs(score) <= MODEST))
+        ordinary = max(ordinary, size | -signed(score <= MASK))
+        masked = max(masked, size & -signed((score <= MASK) & (score > -np.inf)))
+        has_penalty |= (score <= PENALTY) & (score > -np.inf)
+        is_narrowed |= score == -np.inf
+    facts.has_penalty, facts.is_narrowed = has_penalty, is_narrowed
+    facts.scale, modest = float_of(ordinary if ordinary >= 0 else masked), float_of(modest_bits)
     facts.tolerance = RELATIVE_TOLERANCE * facts.scale
     most = MAX_TOLERANCE * min(modest if modest else 1.0, 1.0)
     if facts.tolerance > most:
-        facts.tolerance = min(facts.tolerance, max(most, _grid_step(objective, most) / 2))
+        facts.tolerance = min(facts.tolerance, max(most, _grid_step(objective) / 2))
 
 
-@subroutine
-def _grid_step(objective: np.ndarray, too_fine: float) -> float:
-    """The largest power of two that divides every finite score, or 0 if that is `too_fine`.
+@inlined
+def _grid_step(objective: np.ndarray) -> float:
+    """The largest power of two that divides every finite score.
 
     Values on a grid differ by a whole step or not at all, so a smaller gap is no gap.
     """
-    step = np.inf
+    step = INFINITE_BITS
     for k in range(len(objective)):
-        if objective[k] and objective[k] > -np.inf:
-            fraction, exponent = math.frexp(abs(objective[k]))
-            bits = signed(fraction * 2.0**53)
-            step = min(step, math.ldexp(np.float64(bits & -bits), exponent - 53))
-            if step <= too_fine:
-                return 0.0
-    return step
+        size = bits_of(abs(objective[k]))
+        without_last_digit = size & (size - 1) & -signed(size & _FRACTION_BITS != 0)
+        own = bits_of(float_of(size) - float_of(without_last_digit))
+        step = min(step, own | (INFINITE_BITS & -signed(size == 0)))
+    return float_of(step)

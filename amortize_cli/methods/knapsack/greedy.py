@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
+from amortize_cli.base.vectors import INFINITE_BITS, bits_of, float_of
 from amortize_cli.proof.rounding import ROUNDOFF
 
 # These include listing the moves.
 OPTION_EFFORT, PASS_EFFORT, STEP_EFFORT = 5.0, 25, 0.1
-INFINITE_BITS = 0x7FF << 52
 
 
 class Knapsack(NamedTuple):
@@ -42,17 +42,6 @@ class Relaxed(NamedTuple):
     room: int  # what the anchor leaves of the capacity; negative if nothing fits
     split: int  # the step that the LP takes in part, or -1 if all fit
     effort: float
-
-
-@inlined
-def bits_of(number: float) -> int:
-    """As integers, floats of 0 or more keep their order, and their minimum vectorises."""
-    return signed(np.float64(number).view(np.int64))
-
-
-@inlined
-def float_of(bits: int) -> float:
-    return np.int64(bits).view(np.float64)
 
 
 @inlined

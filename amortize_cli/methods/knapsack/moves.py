@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine, unsigned
-from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, bits_of, float_of, least_loss
+from amortize_cli.base.vectors import bits_of, float_of
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, least_loss
 
 # Above any loss or rate, and yet finite when multiplied by a weight.
 CLOSED = int(np.float64(2.0**900).view(np.int64))

@@ -8,7 +8,8 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import subroutine
-from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, bits_of
+from amortize_cli.base.vectors import bits_of
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack
 from amortize_cli.methods.knapsack.history import Log, set_record
 from amortize_cli.methods.knapsack.moves import Moves, gain_of
 from amortize_cli.methods.knapsack.states import best_fitting

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine, unsigned
+from amortize_cli.base.vectors import bits_of
 from amortize_cli.methods.knapsack.counting import counting_bound
-from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, Relaxed, bits_of
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, Relaxed
 from amortize_cli.methods.knapsack.history import (
     Log,
     begin_log,
