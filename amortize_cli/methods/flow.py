@@ -22,17 +22,23 @@ from amortize_cli.problem.graph import leaving, places
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.potentials import find_arc_gains, is_cut_off, price_of, proven_gap
+from amortize_cli.proof.potentials import (
+    count_worth_taking,
+    find_arc_gains,
+    is_cut_off,
+    price_of,
+    proven_gap,
+)
 from amortize_cli.proof.units import FORBIDDEN, Units, bits_missing, units_for
 
 UNREACHED = 1 << 62
-NO_NODE = -1
+NO_NODE = NO_ARC = -1
 CELL_EFFORT, STEP_EFFORT, NODE_EFFORT = 5, 3, 50
 # A search of a large network waits for memory, so all that it reads of a node lies together.
 NODE = np.dtype(
     [
         ("loss", "i8"),  # of gains, on the best path so far from the origin of a search
-        ("via", "u4"),  # the last arc of that path
+        ("via", "i4"),  # the last arc of that path
         ("first", "u4"),  # its steps
         ("stop", "u4"),
         ("quota", "i4"),
@@ -134,32 +140,40 @@ def _solve(
                     return (-np.inf if is_cut_off(network, gains, potentials) else np.inf), steps
                 _send(network, search, chosen, origin, end, direction)
                 _move_potentials(search, reached, length, direction)
-    return proven_gap(network, objective, units, gains, potentials, chosen, search.spare), steps
+    worthy = count_worth_taking(network, gains, potentials)
+    gap = proven_gap(network, objective, units, gains, potentials, worthy, chosen, search.spare)
+    return gap, steps
 
 
 @inlined
 def _start(network: Network, search: Search, chosen: np.ndarray) -> None:
-    """Without cycles, the best path onward is a potential under which no arc need be taken."""
+    """Without cycles, a node's potential is its best path onward, and a source starts along that."""
     gains, potentials, nodes = search.gains, search.potentials, search.nodes
     for node in range(len(nodes)):
         potentials[node], own = 0, nodes[node]
-        own.owed, own.loss, own.is_settled = 0, UNREACHED, False
+        own.owed, own.loss, own.via, own.is_settled = 0, UNREACHED, NO_ARC, False
     for node in network.order:
         best = FORBIDDEN
         for arc in leaving(network.graph, node):
-            best = max(best, gains[arc] + potentials[network.graph.head[arc]])
+            onward = gains[arc] + potentials[unsigned(network.graph.head[arc])]
+            best, nodes[node].via = max(best, onward), arc if onward > best else nodes[node].via
         may_end = network.low[node] < 0 or network.low[node] == 0 < network.high[node]
         potentials[node] = max(best, 0) if may_end or best < FORBIDDEN // 2 else best
+        nodes[node].via = nodes[node].via if potentials[node] == best else NO_ARC
     for arc in range(len(chosen)):
         chosen[arc] = gains[arc] > (price_of(network, potentials, arc) if len(network.order) else 0)
     for arc in search.spare[: list_ones(chosen, search.spare)]:
         nodes[network.graph.tail[arc]].owed -= 1
         nodes[network.graph.head[arc]].owed += 1
-    for node in range(len(network.low)):
+    for at in range(len(network.low) - 1, -1, -1):
+        node = network.order[at] if len(network.order) else at
         own, low, high = nodes[node], network.low[node], network.high[node]
         low, high = high if potentials[node] > 0 else low, low if potentials[node] < 0 else high
         own.quota = min(max(-own.owed, low), high)
         own.owed += own.quota
+        if min(own.owed, own.quota) > 0 and own.via != NO_ARC:
+            chosen[own.via], own.owed = 1, own.owed - 1
+            nodes[network.graph.head[own.via]].owed += 1
 
 
 @inlined
@@ -206,9 +220,14 @@ def _find_nearest(
     nodes, potentials, heap = search.nodes, search.potentials, search.heap
     end, nearest = origin, _ending_length(network, search, origin, direction)
     nodes[origin].loss, search.reached[0] = direction * potentials[origin], origin
-    size, reached, steps = push(heap, 0, 0, origin), 1, 0
-    while size and heap[0].key < nearest:
-        node, size = heap[0].item, drop_least(heap, size)
+    size, reached, steps, level, tied = 0, 1, 0, 0, origin
+    while True:
+        # A node that is no farther than the last skips the heap. In a matching, every other is.
+        if tied == NO_NODE and size:
+            level, tied, size = heap[0].key, heap[0].item, drop_least(heap, size)
+        if tied == NO_NODE or level >= nearest:
+            break
+        node, tied = tied, NO_NODE
         own = nodes[unsigned(node)]
         if own.is_settled:
             continue
@@ -227,7 +246,9 @@ def _find_nearest(
                 rest = _ending_length(network, search, signed(other), direction)
                 if rest < nearest - length:
                     end, nearest = signed(other), length + rest
-                if rest:
+                if rest and length == level and tied == NO_NODE:
+                    tied = signed(other)
+                elif rest:
                     size = push(heap, size, length, signed(other))
                     prefetch(search.steps, signed(there.first))
                     prefetch(search.steps, signed(there.stop) - 1)

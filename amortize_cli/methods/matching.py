@@ -22,7 +22,7 @@ from amortize_cli.problem.graph import arriving, leaving
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, proven_gap
+from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, price_of, proven_gap
 from amortize_cli.proof.units import FORBIDDEN, bits_missing, units_for
 
 # With more cells than this for each arc, `flow` is quicker.
@@ -156,7 +156,10 @@ def _answer(
         is_matched, steps = _match(network, sides, market, budget)
         if is_matched:
             _write_down(network, sides, market, potentials, own)
-            gaps[tried] = proven_gap(network, objective, units, gains, potentials, own, spare)
+            worthy = _count_worth_taking(network, sides, market, potentials)
+            gaps[tried] = proven_gap(
+                network, objective, units, gains, potentials, worthy, own, spare
+            )
         missing = bits_missing(units, gaps[tried], known.tolerance)
         tried, finer, effort = tried + (not missing), finer + missing, effort + steps
     return tried, effort
@@ -278,3 +281,19 @@ def _write_down(
     for node in range(len(network.low)):
         if market.alone[node, 1] != NO_ARC:
             chosen[market.alone[node, 1]] = 1
+
+
+@subroutine
+def _count_worth_taking(
+    network: Network, sides: Sides, market: Market, potentials: np.ndarray
+) -> int:
+    """As for any network, but several times quicker along the lines of the table."""
+    count, width = 0, len(sides.posts)
+    for seeker in range(len(sides.seekers)):
+        for post in range(unsigned(width)):
+            gain = market.table[unsigned(seeker * width) + post]
+            count += gain > market.wages[seeker] + market.prices[post]
+    for arcs in (sides.lone_arcs, network.loops):
+        for arc in arcs:
+            count += market.gains[arc] > price_of(network, potentials, arc)
+    return count

@@ -46,12 +46,21 @@ def price_of(network: Network, potentials: np.ndarray, arc: int) -> int:
 
 
 @subroutine
+def count_worth_taking(network: Network, gains: np.ndarray, potentials: np.ndarray) -> int:
+    count = 0
+    for arc in range(len(network.graph.tail)):
+        count += gains[arc] > price_of(network, potentials, arc)
+    return count
+
+
+@subroutine
 def proven_gap(
     network: Network,
     objective: np.ndarray,
     units: Units,
     gains: np.ndarray,
     potentials: np.ndarray,
+    worth_taking: int,
     chosen: np.ndarray,
     spare: np.ndarray,
 ) -> float:
@@ -63,9 +72,11 @@ def proven_gap(
     net, active = spare[: outside + 1], spare[outside + 1 :]
     for node in range(outside + 1):
         net[node] = 0
-    holds, left_out, active = potentials[outside] == 0, 0, active[: list_ones(chosen, active)]
-    for arc in range(len(chosen)):
-        left_out += gains[arc] > price_of(network, potentials, arc)
+    holds, left_out, active = (
+        potentials[outside] == 0,
+        worth_taking,
+        active[: list_ones(chosen, active)],
+    )
     for arc in active:
         net[network.graph.tail[arc]] += 1
         net[network.graph.head[arc]] -= 1

@@ -26,8 +26,8 @@ def is_valid(values: np.ndarray, first: int, stop: int, sign: float) -> bool:
 
 
 @inlined
-def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.record) -> None:
-    """Copy valid `values` as a maximisation, and fill in its `facts`, which are all 0 so far."""
+def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.record) -> bool:
+    """Copy `values` as a maximisation, fill in its `facts` from all 0, and tell if it is valid."""
     largest_bits = 0
     for k in range(len(objective)):
         objective[k] = sign * values[k]
@@ -36,6 +36,7 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.recor
     facts.scale, facts.tolerance, facts.gap = largest, RELATIVE_TOLERANCE * largest, np.inf
     if largest > MODEST:
         _measure_large_scores(objective, facts)
+    return largest <= MAX_OBJECTIVE_COEFFICIENT or is_valid(objective, 0, len(objective), 1.0)
 
 
 @kernel

@@ -47,7 +47,9 @@ HINT_PRICE = 5e6
 # Programs go in blocks of this many scores, which stay in the processor's cache.
 BLOCK_SCORES = 1 << 16
 # Wide ones go in larger blocks up to this, so that they still fill the lanes of a vector.
-MAX_BLOCK_SCORES = 1 << 21
+MAX_BLOCK_SCORES = 1 << 18
+# Above this effort for each score, all blocks are checked ahead, so that a bad one fails soon.
+WORTH_CHECKING = 10
 # Handing programs to another thread takes about a tenth of this.
 LEAST_SHARED = 1e6
 # That much must lie within this many steps like the last. Shorter steps are mostly Python.

@@ -15,7 +15,7 @@ from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.masks import sharpen
 from amortize_cli.proof.rounding import MAX_PIECES, accurate_sum, sum_from_above
 from amortize_cli.proof.tolerance import is_valid, load
-from amortize_cli.schedule.constants import BLOCK_SCORES, MAX_BLOCK_SCORES
+from amortize_cli.schedule.constants import BLOCK_SCORES, MAX_BLOCK_SCORES, WORTH_CHECKING
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sharing import threads_for, work_through
 
@@ -37,12 +37,11 @@ def solve_matrix(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Maximise `sign * matrix`. Return the assignments, the facts, and the values and bounds."""
     count, variables = matrix.shape
-    if count * variables <= BLOCK_SCORES:
+    if count == 1 or count * variables <= BLOCK_SCORES:
         work = load_matrix(matrix, sign)
         engine.solve(constraints, work)
         return work.chosen, work.facts, values_and_bounds(sign, work)
 
-    _refuse(matrix, sign, _first_invalid(matrix, sign))
     chosen, facts = np.empty(matrix.shape, np.uint8), np.empty(count, FACTS)
     figures, jobs = np.empty((2, count)), engine.context.jobs
 
@@ -50,11 +49,16 @@ def solve_matrix(
         end = min(first + max(block_scores(variables) // variables, 1), stop)
         work = load_matrix(matrix[first:end], sign)
         effort = engine.solve(constraints, work, ahead=count - end)
+        if not first and effort > WORTH_CHECKING * work.chosen.size:
+            _refuse(matrix, sign, _first_invalid(matrix, sign))
         chosen[first:end], facts[first:end] = work.chosen, work.facts
         figures[:, first:end] = values_and_bounds(sign, work)
         return end, threads_for(jobs, effort, end - first, stop - end, variables)
 
-    work_through(jobs, solve_block, 0, count)
+    try:
+        work_through(jobs, solve_block, 0, count)
+    except InvalidObjective:
+        _refuse(matrix, sign, _first_invalid(matrix, sign))  # by its number in the whole
     return chosen, facts, figures
 
 
@@ -95,9 +99,10 @@ def _first_invalid(matrix: np.ndarray, sign: float) -> int:
 @light_kernel
 def _load_matrix(matrix: np.ndarray, sign: float, objectives: np.ndarray, facts: np.ndarray) -> int:
     """Return the first invalid program, or else VALID or HAS_PENALTIES."""
-    outcome = _first_invalid(matrix, sign)
-    for program in range(len(matrix) if outcome == VALID else 0):
-        load(matrix[program], sign, objectives[program], facts[program])
+    outcome = VALID
+    for program in range(len(matrix)):
+        if not load(matrix[program], sign, objectives[program], facts[program]):
+            return program
         outcome = HAS_PENALTIES if facts[program].has_penalty else outcome
     return outcome
 
