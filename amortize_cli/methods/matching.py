@@ -169,10 +169,10 @@ def _answer(
 def _match(network: Network, sides: Sides, market: Market, budget: float) -> tuple[bool, float]:
     """Return whether every seeker found a way in, and the effort. `flow` can prove the opposite."""
     height, width = len(sides.seekers), len(sides.posts)
-    market.gains[len(market.gains) - 1] = FORBIDDEN
+    market.gains[NO_ARC] = FORBIDDEN
     for cell in range(len(sides.cell_arcs)):
         market.table[cell] = market.gains[sides.cell_arcs[cell]]
-    for cell in range(height * width, height * width + LANES):
+    for cell in range(height * width, height * width + LANES):  # The last lanes read these.
         market.table[cell] = FORBIDDEN
     is_perfect = _value_solitude(network, sides, market) and height == width
     for post in range(len(market.prices)):
@@ -215,12 +215,11 @@ def _value_solitude(network: Network, sides: Sides, market: Market) -> bool:
 @inlined
 def _nearest_post(market: Market, seeker: int, first_cell: int, base: int) -> tuple[int, int]:
     """Reach out from a seeker. Return the nearest post that is not settled, and its distance."""
-    distances, states, least, nearest = market.distances, market.states, SETTLED, 0
+    distances, sources, states = market.distances, market.reached_from, market.states
+    least, nearest = SETTLED, 0
     for post in range(unsigned(len(distances))):
         length = base + market.prices[post] - market.table[unsigned(first_cell) + post]
-        market.reached_from[post] = (
-            seeker if length < distances[post] else market.reached_from[post]
-        )
+        sources[post] = seeker if length < distances[post] else sources[post]
         distances[post] = min(length, distances[post])
         least = min(least, 2 * distances[post] + states[post])
     for post in range(unsigned(len(distances))):

@@ -36,8 +36,8 @@ TURN_EFFORT = 5e3
 # What a solver call on a dear program is taken to cost before the first, and for a solver that
 # counts no effort. Guessing low would cost one call on most hard classes, just to learn the price.
 SOLVER_GUESS, SOLVER_GUESS_BY_SIZE = 20e6, 20e3
-# What it takes to make one part a class of its own.
-PART_EFFORT = 50e3
+# What it takes to make one part a class of its own, and again to hand it some programs.
+PART_EFFORT = 30e3
 # A part's own groups can split it again, but seldom to much effect.
 MAX_SPLITS = 3
 # A class that recurs gains nothing from a part with this share of its variables.
@@ -54,5 +54,5 @@ WORTH_CHECKING = 10
 LEAST_SHARED = 1e6
 # That much must lie within this many steps like the last. Shorter steps are mostly Python.
 SHARING_FORECAST = 5
-# What threads must take turns at, for each score: loading it, judging and collecting.
-UNSHARED_EFFORT = 3
+# For each score: loading it, judging and collecting. Threads take turns at this.
+HANDLING_EFFORT = 3

@@ -53,10 +53,8 @@ class Scheduler:
         """End the open `programs`, and return the effort. `ahead` more follow, if that is known."""
         cache = self.context.cache
         known = cache.acquire(constraints, len(programs))
-        ledger, known.is_in_loop = (
-            known.ledger,
-            ahead is None and known.programs_seen > len(programs),
-        )
+        ledger = known.ledger
+        known.is_in_loop = ahead is None and known.programs_seen > len(programs)
         if known.programs_seen <= 1 and not ahead:
             ledger = self._newcomers[known.problem.size.bit_length()]
         try:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from amortize_cli.base.crew import idle_threads, share
-from amortize_cli.schedule.constants import LEAST_SHARED, SHARING_FORECAST, UNSHARED_EFFORT
+from amortize_cli.schedule.constants import HANDLING_EFFORT, LEAST_SHARED, SHARING_FORECAST
 
 # Solves some programs from the first of a range on. Returns where it stopped, and `threads_for`.
 Step = Callable[[int, int], tuple[int, int]]
@@ -15,7 +15,7 @@ Step = Callable[[int, int], tuple[int, int]]
 
 def threads_for(jobs: int, effort: float, done: int, left: int, variables: int) -> int:
     """How many threads should share the programs `left`, if those `done` took that effort."""
-    gain = effort - UNSHARED_EFFORT * variables * done
+    gain = effort - HANDLING_EFFORT * variables * done
     if jobs == 1 or gain * min(left, SHARING_FORECAST * done) <= LEAST_SHARED * done:
         return 1
     return min(idle_threads(jobs) + 1, left)

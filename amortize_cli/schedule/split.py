@@ -75,6 +75,7 @@ class Split:
             if len(possible):
                 effort += self.scheduler.solve(constraints, piece, possible)
             chosen[:, variables] = piece.chosen
+            effort += constants.PART_EFFORT + constants.HANDLING_EFFORT * stated.size
             with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
                 gap[possible] += facts["gap"][possible]
                 gap += 2 * ROUNDOFF * np.abs(gap)

@@ -22,7 +22,7 @@ from tests.workbench import only_stages
 def eager(monkeypatch):
     """Share even the cheapest programs, in small blocks."""
     monkeypatch.setattr("amortize_cli.schedule.sharing.LEAST_SHARED", 0)
-    monkeypatch.setattr("amortize_cli.schedule.sharing.UNSHARED_EFFORT", 0)
+    monkeypatch.setattr("amortize_cli.schedule.sharing.HANDLING_EFFORT", 0)
     monkeypatch.setattr("amortize_cli.schedule.matrix.BLOCK_SCORES", 64)
 
 
