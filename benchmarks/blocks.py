@@ -79,7 +79,8 @@ def joined(corpus: Path, count: int) -> list[Block]:
     """Put `count` programs of a class side by side, as the independent parts of one."""
     found = []
     for k, members in by_class(read(corpus)).items():
-        gains = np.array([one.gains for one in members[: len(members) // count * count]])
+        taken = -(-len(members) // count) * count  # A rare class uses its programs again.
+        gains = np.array([members[at % len(members)].gains for at in range(taken)])
         matrix = sparse.block_diag([k.matrix] * count, "csr")
         constraints = LinearConstraint(matrix, np.tile(k.lower, count), np.tile(k.upper, count))
         found.append(Block(gains.reshape(-1, matrix.shape[1]), constraints, "max", None))

@@ -117,6 +117,16 @@ def test_bad_input_is_named(objective, constraints, message):
         Amortizer().solve(objective, constraints)
 
 
+@pytest.mark.parametrize("scheme", ["auto", "baseline"])
+def test_a_bad_objective_far_down_a_large_matrix_is_named_soon(monkeypatch, scheme):
+    monkeypatch.setattr("amortize_cli.schedule.matrix.BLOCK_SCORES", 400)
+    objectives, amortizer = np.ones((3000, 4)), Amortizer(scheme)
+    objectives[[2345, 2900], 2] = np.inf
+    with pytest.raises(InputError, match="row 2345: objective: entry 2 is inf"):
+        amortizer.solve_many(objectives, KNAPSACK)
+    assert amortizer.counts["solver_calls"] <= 100
+
+
 def test_an_option_of_another_scheme_is_refused():
     with pytest.raises(SettingsError, match="eps"):
         Amortizer("thm2", eps=0.1)

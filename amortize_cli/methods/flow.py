@@ -147,7 +147,7 @@ def _solve(
 
 @inlined
 def _start(network: Network, search: Search, chosen: np.ndarray) -> None:
-    """Without cycles, a node's potential is its best path onward, and a source starts along that."""
+    """Without cycles, a node's potential is its best path onward, which a source begins with."""
     gains, potentials, nodes = search.gains, search.potentials, search.nodes
     for node in range(len(nodes)):
         potentials[node], own = 0, nodes[node]

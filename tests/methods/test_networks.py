@@ -1,4 +1,4 @@
-"""The specialists for paths, matchings, flows and closures: on their structures, and just beside them."""
+"""The specialists for paths, matchings, flows and closures, on and just beside their structures."""
 
 import numpy as np
 import pytest
