@@ -122,7 +122,7 @@ def test_a_bad_objective_far_down_a_large_matrix_is_named_soon(monkeypatch, sche
     monkeypatch.setattr("amortize_cli.schedule.matrix.BLOCK_SCORES", 400)
     objectives, amortizer = np.ones((3000, 4)), Amortizer(scheme)
     objectives[[2345, 2900], 2] = np.inf
-    with pytest.raises(InputError, match="row 2345: objective: entry 2 is inf"):
+    with pytest.raises(InputError, match=r"row 2345: .* entry 2 is inf"):
         amortizer.solve_many(objectives, KNAPSACK)
     assert amortizer.counts["solver_calls"] <= 100
 

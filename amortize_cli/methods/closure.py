@@ -22,7 +22,7 @@ from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.propagation import FREE
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
-from amortize_cli.proof.units import FORBIDDEN, bits_missing, find_gains, rounding_gap, units_for
+from amortize_cli.proof.units import FORBIDDEN, bits_to_add, find_gains, rounding_gap, units_for
 
 CELL_EFFORT, NODE_EFFORT, STEP_EFFORT = 1.5, 10, 3
 # A payment up to this cannot overflow a balance that is no larger.
@@ -118,8 +118,8 @@ def _answer(
         if _is_best(graph, books, own):
             active = books.queue[: list_ones(own, books.queue)]
             gaps[tried] = rounding_gap(units, objective, active)
-        missing = bits_missing(units, gaps[tried], known.tolerance)
-        tried, finer = tried + (not missing), finer + missing
+        finer = bits_to_add(units, finer, gaps[tried], known.tolerance)
+        tried += not finer
     return tried, effort
 
 

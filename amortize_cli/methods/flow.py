@@ -29,7 +29,7 @@ from amortize_cli.proof.potentials import (
     price_of,
     proven_gap,
 )
-from amortize_cli.proof.units import FORBIDDEN, Units, bits_missing, units_for
+from amortize_cli.proof.units import FORBIDDEN, Units, bits_to_add, units_for
 
 UNREACHED = 1 << 62
 NO_NODE = NO_ARC = -1
@@ -105,8 +105,8 @@ def _answer(
         objective, known = objectives[programs[tried]], facts[programs[tried]]
         units = units_for(count, known.scale, finer)
         gaps[tried], spent = _solve(network, search, objective, units, budget, chosen[tried])
-        missing = bits_missing(units, gaps[tried], known.tolerance)
-        tried, finer, effort = tried + (not missing), finer + missing, effort + spent
+        finer = bits_to_add(units, finer, gaps[tried], known.tolerance)
+        tried, effort = tried + (not finer), effort + spent
     return tried, effort
 
 

@@ -23,7 +23,7 @@ from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, price_of, proven_gap
-from amortize_cli.proof.units import FORBIDDEN, bits_missing, units_for
+from amortize_cli.proof.units import FORBIDDEN, bits_to_add, units_for
 
 # With more cells than this for each arc, `flow` is quicker.
 MAX_CELLS_PER_ARC = 12
@@ -160,8 +160,8 @@ def _answer(
             gaps[tried] = proven_gap(
                 network, objective, units, gains, potentials, worthy, own, spare
             )
-        missing = bits_missing(units, gaps[tried], known.tolerance)
-        tried, finer, effort = tried + (not missing), finer + missing, effort + steps
+        finer = bits_to_add(units, finer, gaps[tried], known.tolerance)
+        tried, effort = tried + (not finer), effort + steps
     return tried, effort
 
 

@@ -14,6 +14,8 @@ RELATIVE_TOLERANCE = 1e-9
 # No score widens the tolerance beyond this, nor beyond this share of the largest *modest* score.
 MAX_TOLERANCE = 5e-7
 MODEST = 100.0
+# A proof gets a share of the tolerance, so that it can also serve smaller objectives.
+TOLERANCE_SHARE = 0.125
 _FRACTION_BITS = (1 << 52) - 1
 
 

@@ -36,11 +36,11 @@ def units_for(nodes: int, scale: float, finer: int) -> Units:
 
 
 @inlined
-def bits_missing(units: Units, gap: float, tolerance: float) -> int:
-    """How much finer the units of a second try should be, as beside a big M. 0 for no such try."""
+def bits_to_add(units: Units, finer: int, gap: float, tolerance: float) -> int:
+    """Return `finer` for another try, as a big M calls for, or 0 if that would not help."""
     if not tolerance < gap < math.ldexp(tolerance, units.spare_bits):
         return 0
-    return math.frexp(gap / tolerance)[1] + 1
+    return finer + math.frexp(gap / tolerance)[1] + 1
 
 
 @inlined

@@ -54,7 +54,7 @@ class Standing:
 def standing(bench: Bench, corpus: str) -> Standing:
     times = {name: timing.microseconds for name, timing in bench.race(corpus).timings.items()}
     specialist = times.pop(SPECIALIST, None)
-    if corpus in RARELY_REPEATED:
+    if corpus in RARELY_REPEATED and bench.corpora.scale == 1:
         # Where models are hardly reused, our own plain use of CP-SAT can beat every peer.
         times["baseline"] = microseconds(bench.run(corpus, "--no-cache", "--scheme", "baseline"))
     return Standing(bench.without_cache(corpus), times, specialist)

@@ -219,8 +219,9 @@ def test_rounding_stays_within_the_tolerance_for_very_many_items(scale):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_sum_of_seven_digit_weights_is_met_exactly(seed):
-    weights = np.random.default_rng(seed).integers(10**6, 10**7, 50)
+@pytest.mark.parametrize(("digits", "items"), [(7, 50), (9, 200)])
+def test_a_sum_of_long_weights_is_met_exactly(seed, digits, items):
+    weights = np.random.default_rng(seed).integers(10 ** (digits - 1), 10**digits, items)
     capacity = weights[::2].sum()
     plan = plan_of(knapsack, integer_class([weights], [0], [capacity]))
     chosen, gaps = offers_of(plan, work_of([weights]))
@@ -253,7 +254,7 @@ def test_a_hopeless_search_ends_with_its_budget_or_its_memory(budget):
     offers = plan.answer(work_of([weights]), np.arange(1), budget, {})
     left = capacity - offers.chosen[0] @ weights
     assert 0 < left <= offers.gap[0] < 1e-4 * capacity
-    assert offers.effort < min(3 * budget, 1e8)
+    assert offers.effort < min(3 * budget, 5e8)
 
 
 def test_a_dear_program_gets_the_time_that_the_solver_would():

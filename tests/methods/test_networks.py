@@ -12,7 +12,15 @@ from benchmarks.families import generate
 from tests import classes, networks, truth
 from tests.corpora import highs_optimum, obeys, side_by_side
 from tests.enumeration import SEEDS
-from tests.workbench import AMPLE, class_of, hold_offers_against_enumeration, noted, plan_of
+from tests.workbench import (
+    AMPLE,
+    class_of,
+    hold_offers_against_enumeration,
+    noted,
+    offers_of,
+    plan_of,
+    work_of,
+)
 
 # Each method with each kind of network that it may meet.
 PAIRS = [*((kind, kind) for kind in networks.KINDS), ("flow", "path"), ("flow", "matching")]
@@ -148,6 +156,15 @@ def test_a_big_m_leaves_the_small_costs_their_digits(big):
     answers = Amortizer().solve_many(costs, block.constraints, "min")
     assert answers.values == pytest.approx(block.specialist(costs), abs=1e-7)
     assert set(answers.sources) == {"matching"}
+
+
+def test_the_fine_units_for_a_big_m_do_not_cost_the_next_program_its_proof():
+    block = generate("path-two-way")[0].first(2)
+    costs = np.random.default_rng(0).uniform(0.5, 1, block.objectives.shape)
+    costs[0, 100] = 5e8
+    work = work_of(-costs)
+    _, gaps = offers_of(plan_of(METHODS["flow"], class_of(block.constraints)), work)
+    assert (gaps <= work.facts["tolerance"]).all()
 
 
 def test_a_tree_of_very_many_labels_is_proven():

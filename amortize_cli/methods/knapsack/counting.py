@@ -10,7 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine
-from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, Relaxed, least_loss, relax
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, Relaxed, relax
+from amortize_cli.methods.knapsack.moves import least_loss
 from amortize_cli.proof.rounding import ROUNDOFF, sum_from_above
 
 MAX_TOLLS = 24

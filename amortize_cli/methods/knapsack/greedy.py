@@ -11,7 +11,6 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
 from amortize_cli.base.vectors import INFINITE_BITS, bits_of, float_of
-from amortize_cli.proof.rounding import ROUNDOFF
 
 # These include listing the moves.
 OPTION_EFFORT, PASS_EFFORT, STEP_EFFORT = 5.0, 25, 0.1
@@ -42,12 +41,6 @@ class Relaxed(NamedTuple):
     room: int  # what the anchor leaves of the capacity; negative if nothing fits
     split: int  # the step that the LP takes in part, or -1 if all fit
     effort: float
-
-
-@inlined
-def least_loss(gain: float, worth: float) -> float:
-    """Limit from below how far a move's gain falls short of what its weight is worth."""
-    return worth - gain - 6 * ROUNDOFF * (abs(worth) + abs(gain))
 
 
 @subroutine

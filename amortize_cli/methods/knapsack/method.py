@@ -159,7 +159,9 @@ def _answer(
         for variable in range(none):
             offer[variable] = 0
         gaps[at], effort = np.inf, effort + PROGRAM_EFFORT + none
-        for side in range(0 if own.has_penalty and may_overflow(objective) else len(sides)):
+        for side in range(len(sides)):
+            if own.has_penalty and may_overflow(objective):
+                break
             knapsack, variables, least = _unpack_side(sides[side])
             for option in range(len(variables)):
                 score = objective[unsigned(min(variables[option], none - 1))]

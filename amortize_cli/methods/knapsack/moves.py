@@ -13,7 +13,8 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine, unsigned
 from amortize_cli.base.vectors import bits_of, float_of
-from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, least_loss
+from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack
+from amortize_cli.proof.rounding import ROUNDOFF
 
 # Above any loss or rate, and yet finite when multiplied by a weight.
 CLOSED = int(np.float64(2.0**900).view(np.int64))
@@ -37,6 +38,12 @@ class Direction(NamedTuple):
     loss: float  # the least of any
     rate: float  # likewise
     best: int  # the position of the move with that rate, or -1
+
+
+@inlined
+def least_loss(gain: float, worth: float) -> float:
+    """Limit from below how far a move's gain falls short of what its weight is worth."""
+    return worth - gain - 6 * ROUNDOFF * (abs(worth) + abs(gain))
 
 
 @inlined

@@ -17,6 +17,7 @@ from amortize_cli.methods.knapsack.states import best_fitting
 SINGLE_EFFORT, SUBSET_EFFORT = 12, 100
 # Subsets are tried against this many states or more, and one for every few of them.
 MANY_STATES, STATES_BY_SUBSET = 2000, 8
+LAST_SUBSETS_BY_STATE = 4
 
 
 @subroutine
@@ -28,10 +29,12 @@ def pair_up(
     states: np.ndarray,
     log: Log,
     lp_bound: float,
+    is_last_try: bool,
 ) -> float:
     """Try each open move, then all subsets of a few, on the best state. Return the effort."""
     head, effort, count, last_group = log.head[0], 1.0 * listed, 0, -1
     subsets = len(states) // STATES_BY_SUBSET if len(states) >= MANY_STATES else 0
+    subsets = LAST_SUBSETS_BY_STATE * len(states) if is_last_try else subsets
     picked, wanted, adding = log.trial, 0, 0
     while 2 << wanted <= subsets:
         wanted += 1

@@ -34,12 +34,12 @@ from amortize_cli.methods.knapsack.pairing import pair_up
 from amortize_cli.methods.knapsack.states import Outlook, best_fitting, end_list, merge
 from amortize_cli.proof.grid import negligible_lead
 from amortize_cli.proof.rounding import ROUNDOFF, sum_from_above
+from amortize_cli.proof.tolerance import TOLERANCE_SHARE
 
 # The latest move that added weight, or shed it, and how many such have come in a row.
 RUN = np.dtype([("width", "i8"), ("gain", "f8"), ("length", "i8")])
 
-# A proof gets a share of the tolerance, so that it can also serve smaller objectives.
-TOLERANCE_SHARE = 0.125
+COARSE_GRID_STEPS, COARSE_GRID_SHARE = 1e6, 0.999
 # More than a quotient can lose by underflow, times all the weight that a row can have.
 UNDERFLOW = 1e-300
 MERGE_EFFORT, STATE_EFFORT, SURVEY_EFFORT, GRID_EFFORT = 50, 3, 0.3, 5
@@ -70,7 +70,7 @@ def search(
     head, options = log.head[0], len(greedy.scores)
     ceiling = lp_bound = relaxed.price * relaxed.room * (1 + 8 * ROUNDOFF)
     lead = allowed = TOLERANCE_SHARE * facts.tolerance
-    slack, noise, largest = lead / 2, 0.0, 0.0
+    slack, noise, largest, knows_grid = lead / 2, 0.0, 0.0, False
     effort, next_pairing, next_counting = 0.0, PAIRING_WAIT * options, COUNTING_WAIT * options
     listed, excess = list_moves(knapsack, greedy, relaxed.price, lp_bound - slack, moves)
     adding, shedding, open_moves = survey(moves, listed, lp_bound)
@@ -84,11 +84,10 @@ def search(
         states = lists[current, :count]
         reach = max(abs(states[0].value), abs(states[count - 1].value))
         if effort > next_pairing:
-            if next_pairing == PAIRING_WAIT * options:
+            if not knows_grid:
                 lead, effort = negligible_lead(objective, allowed), effort + GRID_EFFORT * options
-                # Rounding needs its part of a step, which is larger where the steps are fine.
-                slack = lead * (0.999 if facts.scale < 1e6 * lead else 0.5)
-            effort += pair_up(knapsack, greedy, moves, listed, states, log, lp_bound)
+                slack, knows_grid = _slack_within(lead, facts.scale), True
+            effort += pair_up(knapsack, greedy, moves, listed, states, log, lp_bound, False)
             if effort > next_counting:
                 bound, spent = counting_bound(knapsack, greedy, relaxed, memory.spare, head.record)
                 ceiling, effort, next_counting = min(ceiling, bound), effort + spent, np.inf
@@ -116,6 +115,7 @@ def search(
         current, count, merging = _branch(lists, current, count, log.entries[first:stop], outlook)
         effort += spent + SURVEY_EFFORT * listed + merging
         if count < 0:
+            effort += pair_up(knapsack, greedy, moves, listed, states, log, lp_bound, True)
             break
         open_moves = still_open
 
@@ -128,6 +128,12 @@ def search(
     gap = sum_from_above(ceiling, -head.record)
     gap = sum_from_above(gap if count and open_moves else min(gap, slack), doubt)
     return min(gap, allowed) if gap <= lead else gap, effort
+
+
+@inlined
+def _slack_within(lead: float, scale: float) -> float:
+    """Rounding needs its part of a step of the grid, which is larger where the steps are fine."""
+    return lead * (COARSE_GRID_SHARE if scale < COARSE_GRID_STEPS * lead else 0.5)
 
 
 @inlined
