@@ -52,13 +52,10 @@ class Constraints:
 
     @cached_property
     def packed_columns(self) -> np.ndarray:
-        return _columns(self.packed)
+        return columns_of(self.packed)
 
     def with_rows(self, more: Rows) -> Constraints:
-        rows = self.rows
-        indptr = np.append(rows.indptr, len(rows.data) + more.indptr[1:])
-        others = (np.append(old, new) for old, new in zip(rows[1:], more[1:], strict=True))
-        return Constraints(self.variables, Rows(indptr, *others))
+        return Constraints(self.variables, stacked(self.rows, more))
 
     def excluding(self, chosen: np.ndarray) -> Constraints:
         """Return the same feasible set less one assignment."""
@@ -81,6 +78,17 @@ class Constraints:
         )
 
 
+def stacked(rows: Rows, more: Rows) -> Rows:
+    more = more._replace(indptr=len(rows.data) + more.indptr[1:])
+    return Rows(*map(np.concatenate, zip(rows, more, strict=True)))
+
+
+def pack_rows(variables: int, rows: Rows) -> np.ndarray:
+    """Pack the rows as they are, in their order."""
+    head = variables, len(rows.lower)
+    return np.concatenate([head, rows.indptr, rows.lower, rows.upper, rows.indices, rows.data])
+
+
 @inlined
 def unpack_rows(packed: np.ndarray) -> Rows:
     lower, upper, indices = 3 + packed[1], 3 + 2 * packed[1], 3 + 3 * packed[1]
@@ -95,7 +103,7 @@ def unpack_rows(packed: np.ndarray) -> Rows:
 
 
 @kernel
-def _columns(packed: np.ndarray) -> np.ndarray:
+def columns_of(packed: np.ndarray) -> np.ndarray:
     return pack_columns(packed[0], unpack_rows(packed), np.arange(packed[1]))
 
 
