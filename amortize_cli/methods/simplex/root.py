@@ -113,32 +113,35 @@ def _open_group_of(root: Root, objective: np.ndarray, variable: int) -> None:
 
 
 @subroutine
-def _open_cell(root: Root, objective: np.ndarray, number: int) -> None:
-    if number < len(objective):
-        _open_group_of(root, objective, number)
-    elif not root.lp.cells[number].is_open:
-        root.lp.cells[number].is_open = True
-        for k in entries(root.lp.matrix, number):
-            _open_group_of(root, objective, root.lp.matrix.neighbour[k])
+def _open_cells(root: Root, objective: np.ndarray, numbers: np.ndarray) -> None:
+    """It takes many at once, as passing `root` costs more than opening a row."""
+    matrix = root.lp.matrix
+    for at in range(len(numbers)):
+        number, members = numbers[at], numbers[at : at + 1]
+        if number >= len(objective):
+            if root.lp.cells[number].is_open:
+                continue
+            root.lp.cells[number].is_open = True
+            members = matrix.neighbour[matrix.start[number] : matrix.start[number + 1]]
+        for member in range(len(members)):
+            _open_group_of(root, objective, members[member])
 
 
-@subroutine
+@inlined
 def open_all(root: Root, objective: np.ndarray) -> None:
     for variable in range(len(objective)):
-        _open_group_of(root, objective, variable)
+        root.lp.touched[variable] = variable
+    _open_cells(root, objective, root.lp.touched[: len(objective)])
 
 
-@subroutine
+@inlined
 def solve_root(
     root: Root, objective: np.ndarray, budget: float, ray: np.ndarray
 ) -> tuple[int, int]:
     """Return what `optimise` does."""
     outcome, length = CLOSED_ROW, 0
     while outcome == CLOSED_ROW:
-        for at in range(root.lp.state[0].suspects):
-            number = signed(root.lp.suspects[at])
-            if not root.lp.cells[number].is_open:
-                _open_cell(root, objective, number)
+        _open_cells(root, objective, root.lp.suspects[: root.lp.state[0].suspects])
         outcome, length = optimise(root.lp, -np.inf, budget, ray)
     return outcome, length
 
@@ -149,7 +152,8 @@ def impose(root: Root, objective: np.ndarray, limits: np.ndarray) -> bool:
     lp, cells, variables = root.lp, root.lp.cells, len(objective)
     for at in range(0, len(limits), 3):
         number, cell = limits[at], cells[limits[at]]
-        _open_cell(root, objective, number)
+        lp.touched[0] = number
+        _open_cells(root, objective, lp.touched[:1])
         unit = 1.0 if number < variables else root.units[number - variables]
         if not unit:
             continue
