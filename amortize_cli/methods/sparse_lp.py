@@ -12,7 +12,7 @@ from amortize_cli.base.jit import kernel
 from amortize_cli.base.threads import helper_thread
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.lp import CELL, MAX_TIGHT
-from amortize_cli.methods.simplex.method import Relaxation, relaxation_of
+from amortize_cli.methods.simplex.model import Relaxation, relaxation_of
 from amortize_cli.problem.relaxation import Matrix
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work

@@ -11,6 +11,7 @@ import numpy as np
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
 from amortize_cli.methods.simplex.lp import (
     NOWHERE,
+    VIOLATION,
     Lp,
     is_dormant,
     list_suspects,
@@ -79,15 +80,22 @@ def _must_take(group: np.record, last_option: np.record, limit: float, enough: f
 
 
 @subroutine
-def build_core(root: Lp, scores: Scores, shares: np.ndarray, origin: np.ndarray, core: Lp) -> None:
-    """Fill `core` with the variables of `origin`, the rows that can bind, and the root's basis."""
+def build_core(
+    root: Lp, scores: Scores, shares: np.ndarray, origin: np.ndarray, first_cut: int, core: Lp
+) -> None:
+    """Fill `core` with the variables of `origin`, the rows that can bind, and the root's basis.
+
+    Cuts that are slack at the root stay out: they would cost each node more than they save.
+    """
     whole, state, count = root.state[0], core.state[0], len(origin)
     _measure_rows(root, scores, shares, origin)
     state.variables, total, entries_so_far = count, count, 0
     for number in range(whole.variables, whole.cells):
         cell, share = root.cells[number], shares[number]
         low, high = cell.low - share.outside, cell.high - share.outside
-        if share.least < low or share.most > high or (cell.place != NOWHERE and share.entries):
+        is_wanted = number < first_cut or cell.value >= cell.high - VIOLATION
+        can_bind = share.least < low or share.most > high
+        if (is_wanted and can_bind) or (cell.place != NOWHERE and share.entries):
             core.cells[total] = cell
             row = core.cells[total]
             row.low, row.high, row.value = low, high, cell.value - share.outside

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.base.vectors import copy
+from amortize_cli.methods.simplex.answers import recall, remember
 from amortize_cli.methods.simplex.core import SHARE
 from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
+from amortize_cli.methods.simplex.habits import EASY_TREE, PATIENCE, Habits
 from amortize_cli.methods.simplex.incumbent import (
     GOAL,
     TOLERANCE_SHARE,
@@ -47,10 +51,17 @@ PLAIN_UNIT = 1e-5
 SMALLEST_TOLERANCE = 1e-200
 
 
+class Terms(NamedTuple):
+    budget: float  # for each program
+    pause: float
+    is_root_only: bool
+
+
 @kernel
 def search(
     programs: np.ndarray,
     budget: float,
+    pause: float,
     packed_rows: np.ndarray,
     packed_columns: np.ndarray,
     packed_groups: np.ndarray,
@@ -59,17 +70,23 @@ def search(
     weight: np.ndarray,
     units: np.ndarray,
     fresh_words: np.ndarray,
-    usual_gap: np.ndarray,
+    usual: np.ndarray,
     pseudo_costs: np.ndarray,
+    answers: np.ndarray,
     arena: np.ndarray,
+    root_words: np.ndarray,
     *arrays: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, float, int]:
-    """Return the fields of `Offers`, for as many of the programs as the budget lets start."""
+    """Return the fields of `Offers`, for as many of the programs as start before the pause.
+
+    If `root_words` has room for the cells, it only solves the LP there: a gap of 0 means success.
+    """
     work, groups = Work(*arrays), unpack_groups(packed_groups)
     variables, check = packed_rows[0], new_check(packed_rows, packed_columns)
     fresh, count = fresh_words.view(CELL), len(start) - 1
+    cells = (root_words if len(root_words) else np.empty_like(fresh_words)).view(CELL)
     root = Root(
-        new_lp(Matrix(start, neighbour, weight), np.empty(count, CELL), variables, arena[0]),
+        new_lp(Matrix(start, neighbour, weight), cells, variables, arena[0]),
         groups,
         fresh,
         units,
@@ -90,11 +107,12 @@ def search(
         Stack(arena[2:].reshape(-1), core_words, room_words),
         pseudo_costs,
     )
-    brancher = Brancher(np.empty(count, SHARE), core, tree, usual_gap)
+    brancher = Brancher(np.empty(count, SHARE), core, tree, Habits(usual, pseudo_costs, answers))
     point, anchor = np.empty(variables, np.uint8), root.scores.anchor
     blank = Incumbent(np.empty(1, GOAL), check, tree.no_cost, programs, anchor, point, point)
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.full(len(programs), np.inf)
-    tried, lp_calls = _search_each(root, brancher, blank, work, programs, budget, chosen, gaps)
+    terms = Terms(budget, min(pause, budget), len(root_words) > 0)
+    tried, lp_calls = _search_each(root, brancher, blank, work, programs, terms, chosen, gaps)
     return chosen[:tried], gaps[:tried], float(root.lp.state[0].steps), lp_calls
 
 
@@ -115,17 +133,21 @@ def _search_each(
     blank: Incumbent,
     work: Work,
     programs: np.ndarray,
-    budget: float,
+    terms: Terms,
     chosen: np.ndarray,
     gaps: np.ndarray,
 ) -> tuple[int, int]:
     multipliers, no_cost = brancher.tree.multipliers, brancher.tree.no_cost
     lp, state, goal, tried, lp_calls = root.lp, root.lp.state[0], blank.goal[0], 0, 0
-    is_plain = True
-    for row in range(len(root.units)):
+    usual, is_plain = brancher.habits.usual[0], True
+    for row in range(len(blank.check.lower)):
         is_plain &= root.units[row] >= PLAIN_UNIT
-    while tried < len(programs) and state.steps < budget:
-        program, at, deadline = programs[tried], tried, state.steps + budget
+    while tried < len(programs) and (
+        not tried or (state.steps < terms.pause and usual.patience > 0)
+    ):
+        if usual.patience < np.inf:
+            usual.patience = min(usual.patience + EASY_TREE, PATIENCE)
+        program, at, deadline = programs[tried], tried, state.steps + terms.budget
         facts, objective = work.facts[program], work.sharpened[program]
         tried += 1
         is_tiny = facts.scale > 0 and facts.tolerance < SMALLEST_TOLERANCE
@@ -139,6 +161,10 @@ def _search_each(
             continue
         outcome, length = solve_root(root, objective, deadline, multipliers)
         lp_calls += 1
+        if terms.is_root_only:
+            open_all(root, objective)
+            gaps[at] = 0.0 if outcome == SOLVED else np.inf
+            continue
         anchor_nearby(root)
         if outcome == NO_SOLUTION and is_refuted(
             lp.matrix, lp.cells, open_scores(root), no_cost, multipliers[:length]
@@ -160,8 +186,14 @@ def _search_each(
         else:
             open_all(root, objective)
             limit = _root_bound(root, multipliers)
-            scale = facts.scale or 1.0
+            scale, began = facts.scale or 1.0, state.steps
+            state.steps += recall(brancher.habits, incumbent)
+            # Until the class is hard, a tree that shows it to be so is broken off.
+            recalled, deadline = goal.record, min(deadline, began + max(usual.patience, PATIENCE))
             gaps[at], nodes = branch(brancher, lp, root.scores, incumbent, limit, scale, deadline)
+            if goal.record > recalled:
+                remember(brancher.habits, incumbent.best)
+            usual.patience -= state.steps - began
             lp_calls += nodes
     return tried, lp_calls
 

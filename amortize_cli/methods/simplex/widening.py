@@ -8,6 +8,7 @@ import numpy as np
 
 from amortize_cli.base.jit import subroutine
 from amortize_cli.methods.simplex.core import build_core, choose_core
+from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.incumbent import Incumbent, gap_below
 from amortize_cli.methods.simplex.lp import Lp
 from amortize_cli.methods.simplex.tree import Tree, explore
@@ -16,18 +17,19 @@ from amortize_cli.proof.grid import negligible_lead
 
 # The first core has this many times the class's usual gap, and each next one this many times more.
 FIRST_GAP, GAP_GROWTH = 1.2, 1.7
+# An incumbent within this many gaps is worth one search down to it, rather than perhaps two.
+WITHIN_REACH = 1.5
 # The usual gap is the mean of about this many of the latest, as shares of the scale.
 GAPS_REMEMBERED, PRIOR_GAP = 32, 0.01
 # A gap of 0 would never grow.
 LEAST_GAP = 1e-20
-USUAL_GAP = np.dtype([("gap", "f8"), ("programs", "f8")])
 
 
 class Brancher(NamedTuple):
     shares: np.ndarray
     core: Lp
     tree: Tree
-    usual_gap: np.ndarray  # one USUAL_GAP
+    habits: Habits
 
 
 @subroutine
@@ -41,7 +43,8 @@ def branch(
     deadline: float,
 ) -> tuple[float, int]:
     """Return the gap of the incumbent, and the number of LPs. `limit` is the root's bound."""
-    shares, core, tree, usual = brancher.shares, brancher.core, brancher.tree, brancher.usual_gap[0]
+    shares, core, tree, habits = brancher
+    usual, first_cut = habits.usual[0], len(scores.cost) + len(incumbent.check.lower)
     goal, lowest, nodes = incumbent.goal[0], 0.0, 0
     for variable in range(len(scores.cost)):
         lowest -= 2 * abs(scores.cost[variable])  # Nothing is worth this little.
@@ -56,12 +59,13 @@ def branch(
     )
     while limit < np.inf:
         began = root.state[0].steps
-        guess = limit - width if limit - width > lowest else -np.inf
+        is_last = limit - width <= lowest or limit - goal.record <= WITHIN_REACH * width
+        guess = -np.inf if is_last else limit - width
         goal.enough = max(guess, goal.record + goal.slack)
         count = choose_core(root, scores, limit, goal.enough, shares, tree.origin)
         if root.state[0].is_stuck:
             break
-        build_core(root, scores, shares, tree.origin[:count], core)
+        build_core(root, scores, shares, tree.origin[:count], first_cut, core)
         if core.state[0].is_stuck:
             break
         for variable in range(count):

@@ -1,0 +1,97 @@
+"""A class as the search sees it, with cuts or without, and the memory that the search works in."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortize_cli.base.jit import kernel, mixed
+from amortize_cli.base.scratch import scratch_floats
+from amortize_cli.methods.simplex.habits import Habits
+from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, MAX_TIGHT, NOWHERE
+from amortize_cli.methods.simplex.search import search
+from amortize_cli.problem.columns import unpack_columns
+from amortize_cli.problem.constraints import Rows, columns_of, pack_rows, stacked, unpack_rows
+from amortize_cli.problem.groups import unpack_groups
+from amortize_cli.problem.propagation import FREE
+from amortize_cli.problem.relaxation import relax
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Offers, Work
+
+# Room for two inverses, and twice that for the saved nodes.
+ARENA_WORDS = 6 * (MAX_TIGHT + 16) ** 2
+NO_WORDS = np.zeros(0)
+
+
+class Relaxation(NamedTuple):
+    start: np.ndarray  # these three are a `Matrix`
+    neighbour: np.ndarray
+    weight: np.ndarray
+    units: np.ndarray
+    cell_words: np.ndarray  # the cells, with every variable at 0
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
+
+
+def relaxation_of(problem: Problem, cuts: Rows | None = None) -> Relaxation:
+    """The cuts follow the rows of the class, which keep their numbers."""
+    rows, columns = problem.constraints.packed, problem.constraints.packed_columns
+    if cuts is not None:
+        rows = pack_rows(problem.variables, stacked(problem.constraints.rows, cuts))
+        columns = columns_of(rows)
+    return Relaxation(*_relaxation(rows, columns, problem.packed_groups))
+
+
+class Model(NamedTuple):
+    of_class: tuple[np.ndarray, ...]  # its packed rows, columns and groups
+    relaxation: Relaxation
+
+    def solve(
+        self, work: Work, programs: np.ndarray, budget: float, habits: Habits, pause: float
+    ) -> Offers:
+        """Start no further program once the effort has reached `pause`."""
+        return self._search(work, programs, budget, habits, pause, NO_WORDS)
+
+    def solve_root(
+        self, work: Work, program: np.ndarray, budget: float, habits: Habits
+    ) -> tuple[np.ndarray | None, float]:
+        """Return the cells at the optimum of one program's LP, if it has one, and the effort."""
+        words = np.empty_like(self.relaxation.cell_words)
+        offers = self._search(work, program, budget, habits, budget, words)
+        return (words.view(CELL) if offers.gap[0] == 0 else None), offers.effort
+
+    def _search(
+        self,
+        work: Work,
+        programs: np.ndarray,
+        budget: float,
+        habits: Habits,
+        pause: float,
+        root_words: np.ndarray,
+    ) -> Offers:
+        arena = scratch_floats("method", ARENA_WORDS).reshape(6, -1)
+        kept = *self.of_class, *self.relaxation, *habits, arena, root_words
+        return Offers(*search(programs, budget, pause, *kept, *work))
+
+
+@kernel
+def _relaxation(
+    packed_rows: np.ndarray, packed_columns: np.ndarray, packed_groups: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    variables, rows, groups = packed_rows[0], unpack_rows(packed_rows), unpack_groups(packed_groups)
+    words = np.zeros(CELL_WORDS * (variables + len(rows.lower)))
+    cells = words.view(CELL)
+    matrix, units = relax(variables, rows, unpack_columns(variables, packed_columns), cells)
+    for number in range(len(cells)):
+        cell = cells[number]
+        cell.place, cell.partner, cell.weight = NOWHERE, NOWHERE, 1.0
+        if number < variables:
+            fixed, row = groups.fixed[number], groups.own_row[groups.group_of[number]]
+            cell.low, cell.high, cell.side = fixed == 1, fixed != 0, fixed == FREE
+            cell.is_open = True
+            cell.reduced = (mixed(number) & 0xFFFF) / 0x10000
+            cell.partner = variables + row if row >= 0 else NOWHERE
+    return matrix.start, matrix.neighbour, matrix.weight, units, words
