@@ -175,3 +175,14 @@ def test_cuts_pass_to_a_class_with_more_rows_and_never_back(seed):
         for offer, gap, objective in zip(*offers, objectives, strict=True):
             assert_optimal(offer, gap, objective, points)
         assert cut_count(scratch)
+
+
+def test_rows_that_are_usually_dear_shorten_the_root():
+    block = next(FAMILIES["set-cover"](np.random.default_rng(0)))
+    plan, work = plan_of(SIMPLEX, class_of(block.constraints)), work_of(-block.objectives[:80])
+    offers_of(plan, work, AMPLE, scratch := {}, np.arange(10, 80))
+    first, learned = (
+        sum(plan.model.solve_root(work, one, AMPLE, habits)[1] for one in np.arange(10)[:, None])
+        for habits in (Habits.first(300), scratch["study"].habits)
+    )
+    assert learned < 0.7 * first

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine
+from amortize_cli.base.jit import inlined, signed, subroutine
 from amortize_cli.methods.cuts.literals import WHOLE, Found, add_cut, level_of, literal_of
 from amortize_cli.problem.columns import Columns
 from amortize_cli.problem.constraints import Rows
@@ -28,14 +28,14 @@ class Conflicts(NamedTuple):
 
 @subroutine
 def add_cliques(
-    found: Found, graph: Conflicts, point: np.ndarray, items: np.ndarray, budget: int
+    found: Found, graph: Conflicts, point: np.ndarray, items: np.ndarray, budget: float
 ) -> None:
     """Grow one from each fractional literal that is in no cut yet."""
     for seed in range(2 * len(point)):
         is_fractional = WHOLE < level_of(point, seed) < 1 - WHOLE
         if is_fractional and not graph.is_in_cut[seed] and found.tally[1] < budget:
             size = _grow(found, graph, point, items, seed)
-            if add_cut(found, items[:size], np.int64(1)):
+            if add_cut(found, items[:size], signed(1)):
                 for at in range(size):
                     graph.is_in_cut[items[at].literal] = True
 

@@ -23,7 +23,7 @@ def cuts_against(
     sizes = MAX_CUTS + 1, MAX_ENTRIES, MAX_ENTRIES, MAX_CUTS, MAX_CUTS
     indptr, indices, data, lower, upper = (np.empty(size, np.int64) for size in sizes)
     count, effort = _separate(
-        packed_rows, packed_columns, point, int(budget), indptr, indices, data, lower, upper
+        packed_rows, packed_columns, point, float(budget), indptr, indices, data, lower, upper
     )
     stop = indptr[count]
     cuts = Rows(indptr[: count + 1], indices[:stop], data[:stop], lower[:count], upper[:count])
@@ -35,7 +35,7 @@ def _separate(
     packed_rows: np.ndarray,
     packed_columns: np.ndarray,
     point: np.ndarray,
-    budget: int,
+    budget: float,
     *room_for_cuts: np.ndarray,
 ) -> tuple[int, int]:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)

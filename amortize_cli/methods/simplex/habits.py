@@ -27,13 +27,14 @@ class Habits(NamedTuple):
     usual: np.ndarray  # one USUAL
     pseudo_costs: np.ndarray
     answers: np.ndarray  # a ring of the latest that differ
+    prices: np.ndarray  # by row of a hard class: its usual dual at the root
 
     @classmethod
     def first(cls, variables: int) -> Habits:
         usual = np.zeros(1, USUAL)
         usual["patience"] = PATIENCE
         pseudo_costs = np.zeros((variables + 1, 2), PSEUDO_COST)
-        return cls(usual, pseudo_costs, np.zeros((0, variables), np.uint8))
+        return cls(usual, pseudo_costs, np.zeros((0, variables), np.uint8), np.zeros(0))
 
     @property
     def is_hard(self) -> bool:
@@ -42,10 +43,10 @@ class Habits(NamedTuple):
     def for_hard_class(self, latest: np.ndarray) -> Habits:
         usual, count = self.usual.copy(), min(MAX_ANSWERS, MAX_ANSWER_BYTES // (len(latest) + 1))
         usual["patience"], usual["answers"] = np.inf, 1
-        return Habits(usual, self.pseudo_costs, np.tile(latest, (count, 1)))
+        return Habits(usual, self.pseudo_costs, np.tile(latest, (count, 1)), self.prices)
 
     def knowing(self, optimum: np.ndarray) -> Habits:
         """Return a copy under which the search only has to prove this answer."""
         usual = self.usual.copy()
         usual["gap"], usual["programs"], usual["answers"] = np.inf, 1, 1
-        return Habits(usual, self.pseudo_costs.copy(), optimum[None].copy())
+        return Habits(usual, self.pseudo_costs.copy(), optimum[None].copy(), self.prices.copy())

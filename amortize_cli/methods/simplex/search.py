@@ -21,6 +21,7 @@ from amortize_cli.methods.simplex.incumbent import (
 )
 from amortize_cli.methods.simplex.lp import CELL, new_lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED
+from amortize_cli.methods.simplex.prices import note_prices, weigh_rows
 from amortize_cli.methods.simplex.root import (
     START,
     Root,
@@ -73,6 +74,7 @@ def search(
     usual: np.ndarray,
     pseudo_costs: np.ndarray,
     answers: np.ndarray,
+    prices: np.ndarray,
     arena: np.ndarray,
     root_words: np.ndarray,
     *arrays: np.ndarray,
@@ -107,7 +109,9 @@ def search(
         Stack(arena[2:].reshape(-1), core_words, room_words),
         pseudo_costs,
     )
-    brancher = Brancher(np.empty(count, SHARE), core, tree, Habits(usual, pseudo_costs, answers))
+    brancher = Brancher(
+        np.empty(count, SHARE), core, tree, Habits(usual, pseudo_costs, answers, prices)
+    )
     point, anchor = np.empty(variables, np.uint8), root.scores.anchor
     blank = Incumbent(np.empty(1, GOAL), check, tree.no_cost, programs, anchor, point, point)
     chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.full(len(programs), np.inf)
@@ -159,12 +163,16 @@ def _search_each(
         if not is_possible or (len(limits) and not impose(root, objective, limits)):
             gaps[at] = -np.inf
             continue
+        weigh_rows(lp, brancher.habits.prices)
         outcome, length = solve_root(root, objective, deadline, multipliers)
         lp_calls += 1
         if terms.is_root_only:
             open_all(root, objective)
             gaps[at] = 0.0 if outcome == SOLVED else np.inf
             continue
+        scale = facts.scale or 1.0
+        if outcome == SOLVED:
+            note_prices(lp, brancher.habits.prices, scale)
         anchor_nearby(root)
         if outcome == NO_SOLUTION and is_refuted(
             lp.matrix, lp.cells, open_scores(root), no_cost, multipliers[:length]
@@ -186,7 +194,7 @@ def _search_each(
         else:
             open_all(root, objective)
             limit = _root_bound(root, multipliers)
-            scale, began = facts.scale or 1.0, state.steps
+            began = state.steps
             state.steps += recall(brancher.habits, incumbent)
             # Until the class is hard, a tree that shows it to be so is broken off.
             recalled, deadline = goal.record, min(deadline, began + max(usual.patience, PATIENCE))

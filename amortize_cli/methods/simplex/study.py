@@ -54,6 +54,8 @@ class Study:
     def answer(
         self, problem: Problem, plain: Model, work: Work, programs: np.ndarray, budget: float
     ) -> Offers:
+        if len(self.habits.prices) != (rows := len(plain.relaxation.units)):
+            self.habits = self.habits._replace(prices=np.zeros(rows))
         cuts, uses_cuts = cuts_for(problem, plain, self.cuts), self.verdict >= 0
         is_trial = self.spent >= self.next_trial and budget > MAX_RATIO * self.usual_effort
         lesson = Lesson(cuts, 0.0, 0.0)
