@@ -45,7 +45,7 @@ def _leverage(lp: Lp, place: int) -> float:
         norm += lp.inverse[k] ** 2
     state.steps += 5 + state.size // 2
     rows = lp.matrix.start[variable + 1] - lp.matrix.start[variable]
-    return np.sqrt((1 + rows) / np.sqrt(norm))
+    return np.sqrt(np.sqrt((1 + rows) / norm))
 
 
 @inlined
