@@ -21,8 +21,8 @@ from amortize_cli.problem.work import Offers, Work
 LESSON_SHARE, LEAST_LESSON_SHARE = 0.03, 0.002
 # The savings of so many usual programs may be put by for lessons that save nothing.
 MAX_CREDIT = 2
-# Between trials the effort so far grows by this factor, and by more where the verdict is clear.
-TRIAL_GROWTH = 1.8
+# Between trials the effort so far grows by this share, and by more where the verdict is clear.
+TRIAL_GAP = 0.8
 # In a trial, the other way is stopped at this many times the effort of the usual one.
 MAX_RATIO = 3.0
 # No trial counts for more than so many usual programs.
@@ -72,9 +72,12 @@ class Study:
         self._note(offers, budget)
         effort = lesson.effort + offers.effort
         if is_trial:
+            telling = 1.0
             if ends_proven(offers, work, programs) and len(cuts.pool.merits):
                 effort += self._try_both(plain, lesson, work, programs[:1], offers)
-            self.next_trial = self.spent * (TRIAL_GROWTH + abs(self.verdict))
+                # An easy program says little, so the next trial comes sooner.
+                telling = min(offers.effort / self.usual_effort, 1.0)
+            self.next_trial = self.spent * (1 + telling * (TRIAL_GAP + abs(self.verdict)))
         return offers._replace(effort=effort)
 
     def _charge(self, lesson: Lesson) -> None:
