@@ -12,6 +12,8 @@ WHOLE = 1e-7
 LEAST_DISTANCE = 0.05
 # Older trials fade, so that a large tree soon goes by its own objective.
 MAX_TRIALS = 32.0
+# With no more tight rows than this, leverage costs more than it tells.
+FEW_TIGHT = 3
 # By variable and value: the share of the scale lost for each unit moved that way, and how often.
 # The last variable has the totals.
 PSEUDO_COST = np.dtype([("loss", "f8"), ("trials", "f8")])
@@ -29,7 +31,9 @@ def most_telling(lp: Lp, pseudo_costs: np.ndarray, origin: np.ndarray) -> int:
         if min(at, 1 - at) > WHOLE:
             down = (own[0].loss + usual_down) / (own[0].trials + 1)
             up = (own[1].loss + usual_up) / (own[1].trials + 1)
-            score = down * at * up * (1 - at) * _leverage(lp, place)
+            score = down * at * up * (1 - at)
+            if lp.state[0].size > FEW_TIGHT:
+                score *= _leverage(lp, place)
             if score > top:
                 pick, top = signed(variable), score
     lp.state[0].steps += 4 * lp.state[0].size
