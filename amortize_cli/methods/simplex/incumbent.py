@@ -10,9 +10,8 @@ from amortize_cli.base.jit import inlined, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.proof.feasibility import Check, is_feasible
 from amortize_cli.proof.rounding import lead, sum_from_above
+from amortize_cli.proof.tolerance import TOLERANCE_SHARE
 
-# A proof gets a share of the tolerance, so that it can also serve smaller objectives.
-TOLERANCE_SHARE = 0.125
 # Values are measured from the anchor.
 GOAL = np.dtype(
     [

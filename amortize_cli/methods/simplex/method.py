@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.methods.protocol import Cost, Prepared, offered_at_once
+from amortize_cli.methods.offers import offered_at_once
+from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.model import Model, relaxation_of
 from amortize_cli.methods.simplex.study import Study, ends_proven

@@ -14,7 +14,6 @@ from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
 from amortize_cli.methods.simplex.habits import EASY_TREE, PATIENCE, Habits
 from amortize_cli.methods.simplex.incumbent import (
     GOAL,
-    TOLERANCE_SHARE,
     Incumbent,
     begin,
     gap_below,
@@ -43,6 +42,7 @@ from amortize_cli.problem.work import Work, limits_of
 from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, dual_bound, is_refuted
 from amortize_cli.proof.feasibility import new_check
 from amortize_cli.proof.masks import may_overflow
+from amortize_cli.proof.tolerance import TOLERANCE_SHARE
 
 # All the nudges that break ties add up to less than this share.
 NUDGE_SHARE = TOLERANCE_SHARE / 4
