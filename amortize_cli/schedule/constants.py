@@ -19,6 +19,8 @@ MAX_BUDGET = 1e9
 DEAR_EFFORT, DEAR_EFFORT_BY_SIZE = 600e3, 20
 # A turn gets this share of that at least. It is what a rerun pays to learn that a class is dear.
 LEAST_TRY = 0.25
+# A specialist gets more, as no later method is likely to do better.
+SPECIALIST_TRY = 1.0
 # A plan may be tried on this many times the funds, as a hopeless one shows that early.
 PLAN_CREDIT = 4
 # A plan that cost more than this many answers would be too large to beat them.

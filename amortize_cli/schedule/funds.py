@@ -38,7 +38,7 @@ class Terms(NamedTuple):
 
     is_brief: bool  # whether it is for programs that are not dear, or for those that are
     rivals: Sequence[Rival] = ()  # the first that applies gives the worth until that is measured
-    most_guessed: float = LEAST_TRY  # for a brief stage, as a share of a dear answer
+    least_try: float = LEAST_TRY  # the share of a dear answer that a turn gets on trust
 
 
 class Allowance(NamedTuple):
@@ -74,7 +74,7 @@ def allow(terms: Terms, account: Account, known: KnownClass, waiting: float) -> 
         account.effort + funds,
         Allowance(
             min(PLAN_CREDIT * (funds + hoped - account.wasted), served * worth, MAX_BUDGET),
-            min(max(funds, worth, LEAST_TRY * dear), PATIENCE * max(worth, dear), MAX_BUDGET),
+            min(max(funds, worth, terms.least_try * dear), PATIENCE * max(worth, dear), MAX_BUDGET),
         ),
     )
     return account.allowance
@@ -85,7 +85,7 @@ def _guess(terms: Terms, known: KnownClass, dear: float) -> float:
     for rival in terms.rivals:
         if (effort := rival.likely_effort(known)) < math.inf:
             break
-    return min(effort, terms.most_guessed * dear) if terms.is_brief else max(effort, dear)
+    return min(effort, terms.least_try * dear) if terms.is_brief else max(effort, dear)
 
 
 def until_next_look(terms: Terms | None, account: Account, known: KnownClass, owed: int) -> int:

@@ -17,6 +17,7 @@ from amortize_cli.reuse.margin import MarginLearner
 from amortize_cli.reuse.replay import Replay
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
+from amortize_cli.schedule.constants import SPECIALIST_TRY
 from amortize_cli.schedule.funds import Rival, Terms
 from amortize_cli.schedule.planning import MethodStage
 from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
@@ -61,7 +62,7 @@ def _in_turn(methods: list[MethodStage], is_brief: bool, later: list[Rival]) -> 
     for at, method in enumerate(methods):
         terms = Terms(is_brief, [*methods[at + 1 :], *later])
         if _is_specialist(method):
-            terms = Terms(is_brief, later, most_guessed=1.0)
+            terms = Terms(is_brief, later, least_try=SPECIALIST_TRY)
         slots.append(Slot(method, terms, method.likely_cost))
     return slots
 
