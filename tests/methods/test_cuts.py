@@ -109,3 +109,12 @@ def test_the_pool_keeps_what_is_tight_within_its_limit_and_forgets_the_rest():
     for _ in range(100):
         pool = pool.aged(pool.rows.upper == 1, 100)
     assert pool.rows.indices.tolist() == [0, 1]
+
+
+def test_growing_one_long_clique_keeps_to_the_budget():
+    length = 20_000
+    matrix, point = np.ones((2, length + 1), np.int64), np.zeros(length + 1)
+    matrix[:, -1], point[:2], point[-1] = (0, length), 0.5, 1 - 1 / length
+    constraints = integer_class(matrix, [0, 0], [1, length])
+    rows, effort = cuts_against(constraints.packed, constraints.packed_columns, point, 2e6)
+    assert len(rows.lower) and effort < 4e6

@@ -15,6 +15,9 @@ from amortize_cli.methods.cuts.literals import WHOLE, Found, add_cut, level_of, 
 from amortize_cli.problem.columns import Columns
 from amortize_cli.problem.constraints import Rows
 
+# Each member scans the rows of the clique again, and the pool would not keep a longer one.
+MAX_CLIQUE = 1000
+
 
 class Conflicts(NamedTuple):
     rows: Rows
@@ -34,17 +37,19 @@ def add_cliques(
     for seed in range(2 * len(point)):
         is_fractional = WHOLE < level_of(point, seed) < 1 - WHOLE
         if is_fractional and not graph.is_in_cut[seed] and found.tally[1] < budget:
-            size = _grow(found, graph, point, items, seed)
+            size = _grow(found, graph, point, items, seed, budget)
             if add_cut(found, items[:size], signed(1)):
                 for at in range(size):
                     graph.is_in_cut[items[at].literal] = True
 
 
 @inlined
-def _grow(found: Found, graph: Conflicts, point: np.ndarray, items: np.ndarray, member: int) -> int:
+def _grow(
+    found: Found, graph: Conflicts, point: np.ndarray, items: np.ndarray, member: int, budget: float
+) -> int:
     """Take the highest candidate again and again, and return the size of the clique."""
     candidates, size, count, total = graph.candidates, 0, 0, 0.0
-    while member >= 0:
+    while member >= 0 and size < MAX_CLIQUE and (size < 2 or found.tally[1] < budget):
         level = level_of(point, member)
         if level <= WHOLE and total <= 1 + WHOLE:
             break  # Those at 0 make a cut serve other programs, but cannot make it violated.

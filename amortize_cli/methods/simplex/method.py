@@ -49,7 +49,7 @@ class Simplex(NamedTuple):
         # The last tree was broken off, so that its program could start again with cuts.
         if len(offers.gap) > 1:
             return offers._replace(chosen=offers.chosen[:-1], gap=offers.gap[:-1])
-        again = self.answer(work, programs, budget, scratch)
+        again = self.answer(work, programs, budget - offers.effort, scratch)
         return again._replace(
             effort=offers.effort + again.effort, lp_calls=offers.lp_calls + again.lp_calls
         )
