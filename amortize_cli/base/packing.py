@@ -32,7 +32,3 @@ def field(packed: np.ndarray, position: int) -> np.ndarray:
 def fields(packed: np.ndarray) -> list[np.ndarray]:
     bounds = itertools.pairwise(packed[: packed.item(0)].tolist())
     return [packed[first:stop] for first, stop in bounds]
-
-
-def field_length(packed: np.ndarray, position: int) -> int:
-    return packed.item(position + 1) - packed.item(position)

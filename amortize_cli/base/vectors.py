@@ -50,6 +50,12 @@ def _move(typing: Any, source: Any, target: Any) -> Any:
 
 
 @inlined
+def aligned(floats: np.ndarray) -> np.ndarray:
+    """Drop the first few, so that no vector of the others straddles two cache lines."""
+    return floats[-signed(floats.ctypes.data) // 8 % LANES :]
+
+
+@inlined
 def copy(source: np.ndarray, first: int, target: np.ndarray, to: int, count: int) -> None:
     """As in the C library, which is far quicker on short arrays than a loop."""
     _move(source[first : first + count], target[to : to + count])

@@ -16,6 +16,7 @@ class Cost(NamedTuple):
 
     setup: float  # the least that a plan could take
     each: float  # a likely program
+    is_sure: bool = False  # whether the plan is known to be small, and so no gamble
 
 
 class Plan(Protocol):

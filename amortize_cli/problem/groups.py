@@ -39,6 +39,11 @@ def as_groups(packed: np.ndarray) -> Groups:
     return Groups(*fields(packed))
 
 
+def side_row_count(packed: np.ndarray) -> int:
+    """Far quicker than unpacking."""
+    return packed.item(6) - packed.item(5)
+
+
 @inlined
 def unpack_groups(packed: np.ndarray) -> Groups:
     return Groups(

@@ -63,10 +63,12 @@ def _measure_large_scores(objective: np.ndarray, facts: np.record) -> None:
     facts.tolerance = RELATIVE_TOLERANCE * facts.scale
     most = MAX_TOLERANCE * min(modest if modest else 1.0, 1.0)
     if facts.tolerance > most:
-        facts.tolerance = min(facts.tolerance, max(most, _grid_step(objective) / 2))
+        # The first few scores mostly show that there is no grid.
+        step = _grid_step(objective) if _grid_step(objective[:4]) > most else 0.0
+        facts.tolerance = min(facts.tolerance, max(most, step / 2))
 
 
-@inlined
+@subroutine
 def _grid_step(objective: np.ndarray) -> float:
     """The largest power of two that divides every finite score.
 

@@ -23,6 +23,8 @@ LEAST_TRY = 0.25
 SPECIALIST_TRY = 1.0
 # A plan may be tried on this many times the funds, as a hopeless one shows that early.
 PLAN_CREDIT = 4
+# One that cannot fail gets this many times more: most of what the later stages are about to spend.
+SURE_CREDIT = 3
 # A plan that cost more than this many answers would be too large to beat them.
 MAX_PLAN_TO_ANSWER_RATIO = 400
 # After a failure, a plan waits for this many times the budget, so that failures are few.

@@ -45,6 +45,7 @@ class MethodStage:
         preparation, effort = known.preparations.get(self.name) or self._load(known), 0.0
         if preparation.plan is None:
             cost, budget = self.likely_cost(known), allowance.for_plan
+            budget *= constants.SURE_CREDIT if cost and cost.is_sure else 1
             least = constants.BUDGET_GROWTH * preparation.failed_budget
             if cost is None or budget < max(cost.setup, least):
                 return None

@@ -26,10 +26,10 @@ from tests.workbench import (
 )
 
 
-def tiny_rows(rng, has_two_bounds=False):
+def tiny_rows(rng, has_two_bounds=False, sizes=None):
     """One weighted row over groups and fixed variables, disguised by order, sign and scale."""
     n = int(rng.integers(3, 10))
-    size = rng.choice([1, 3, 30, 10**5, 2**40, 2**60 // (3 * n)])
+    size = rng.choice(sizes or [1, 3, 30, 10**5, 2**40, 2**60 // (3 * n)])
     weights = rng.integers(rng.choice([1, 1, 0, -size]), size + 1, n)
     reached = int(weights @ (rng.random(n) < 0.5))
     bounds = [(-UNBOUNDED, reached), (reached, UNBOUNDED)]
@@ -84,6 +84,11 @@ def test_a_row_with_one_bound_is_solved(stream):
     assert 1 - statuses.count("open") / len(statuses) >= LEAST_ENDED[stream]
 
 
+def test_a_row_with_two_bounds_is_solved_if_its_weights_are_short():
+    statuses = statuses_on(lambda rng: tiny_rows(rng, True, [3, 30, 10**4]), "tied", [AMPLE] * 2)
+    assert set(statuses) <= {"optimal", "infeasible"} and len(statuses) > 3 * len(SEEDS)
+
+
 @pytest.mark.parametrize("stream", truth.STREAMS)
 @pytest.mark.parametrize(
     "draw", [tiny_rows, one_entry_away, lambda rng: tiny_rows(rng, has_two_bounds=True)]
@@ -116,6 +121,18 @@ def test_choosing_so_many_is_solved_whichever_bound_binds(least, most):
     optima = optima if least else np.maximum(optima, 0)
     plan = plan_of(knapsack, class_of(given))
     assert hold_offers_against_optima(plan, given, objectives, optima - 1e-9).all()
+
+
+@pytest.mark.parametrize("largest", [10, 10**5])
+def test_an_exact_total_is_met_with_the_fewest_items(largest):
+    weights = np.random.default_rng(0).integers(1, largest, 60)
+    total = weights[::3].sum()
+    fewest = np.append(0, np.full(total, np.inf))
+    for weight in weights:
+        fewest[weight:] = np.minimum(fewest[weight:], fewest[:-weight] + 1)
+    given = LinearConstraint(weights, total, total)
+    plan = plan_of(knapsack, class_of(given))
+    assert hold_offers_against_optima(plan, given, -np.ones((1, 60)), [-fewest[-1]]).all()
 
 
 def optimum_by_table(scores, weights, capacity):

@@ -1,7 +1,7 @@
 """The knapsack as a method, for classes in which one row is all that ties the groups together.
 
-A row with two bounds is solved under the one that binds. The gap is then true, but the offer may
-break the other bound.
+The search solves a row with two bounds under the one that binds. The gap is then true, but the
+offer may break the other bound. It then takes a table, if one fits.
 """
 
 from __future__ import annotations
@@ -11,17 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, light_kernel, unsigned
-from amortize_cli.base.packing import field_length
 from amortize_cli.base.scratch import scratch_floats
+from amortize_cli.base.vectors import LANES, aligned
 from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, relax
 from amortize_cli.methods.knapsack.history import ARCHIVE_SIZE, ENTRY, HEAD, Log
 from amortize_cli.methods.knapsack.moves import Moves
 from amortize_cli.methods.knapsack.search import RUN, Memory, search
 from amortize_cli.methods.knapsack.states import STATE
+from amortize_cli.methods.knapsack.table import Table, by_table, table_effort
 from amortize_cli.methods.offers import offers_within
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.constraints import unpack_rows
-from amortize_cli.problem.groups import Groups, unpack_groups
+from amortize_cli.problem.groups import side_row_count, unpack_groups
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
@@ -31,13 +32,11 @@ SETUP_EFFORT, SETUP_EFFORT_BY_VARIABLE, PROGRAM_EFFORT = 1500, 20, 100
 # The working memory: arrays by option, the log's entries, and what has the same size for all.
 _ARRAYS, _HEAD_WORDS, _ENTRY_WORDS = 18, HEAD.itemsize // 8, ENTRY.itemsize // 8
 _RUN_WORDS, _LIST_WORDS = 2 * RUN.itemsize // 8, 3 * MAX_STATES * STATE.itemsize // 8
-_OPTIONS, _SIDE_ROWS = map(Groups._fields.index, ("options", "side_rows"))
 
 
 def likely_cost(problem: Problem) -> Cost | None:
     # A class without options is infeasible, which the argmax shows.
-    packed = problem.packed_groups
-    if field_length(packed, _SIDE_ROWS) != 1 or not field_length(packed, _OPTIONS):
+    if side_row_count(problem.packed_groups) != 1 or not len(problem.groups.options):
         return None
     setup = SETUP_EFFORT + SETUP_EFFORT_BY_VARIABLE * problem.variables
     return Cost(setup, each=500 + 20 * problem.variables)
@@ -153,32 +152,58 @@ def _answer(
     gaps: np.ndarray,
 ) -> tuple[int, float]:
     memory = _lay_out(arena, len(_unpack_side(sides[0]).knapsack.start) - 1, sides[0, 0])
-    none, greedy, effort = objectives.shape[1], memory.greedy, 0.0
+    none, anchor, effort = objectives.shape[1], memory.greedy.anchor, 0.0
     for at in range(len(gaps)):
-        objective, own, offer = objectives[programs[at]], facts[programs[at]], chosen[at]
+        objective, known, offer = objectives[programs[at]], facts[programs[at]], chosen[at]
         for variable in range(none):
             offer[variable] = 0
         gaps[at], effort = np.inf, effort + PROGRAM_EFFORT + none
-        for side in range(len(sides)):
-            if own.has_penalty and may_overflow(objective):
-                break
-            knapsack, variables, least = _unpack_side(sides[side])
-            for option in range(len(variables)):
-                score = objective[unsigned(min(variables[option], none - 1))]
-                greedy.scores[option] = 0.0 if variables[option] == none else score
-            relaxed = relax(knapsack, greedy)
-            effort += relaxed.effort
-            if relaxed.room < 0:
-                gaps[at] = -np.inf
-                break
-            is_too_light = not relaxed.price and knapsack.capacity - relaxed.room < least
-            if not is_too_light or side == len(sides) - 1:
-                gaps[at], spent = search(knapsack, memory, relaxed, objective, own, budget)
-                effort += spent
-                for group in range(len(greedy.anchor)):
-                    variable = variables[unsigned(greedy.anchor[group])]
-                    offer[unsigned(min(variable, none - 1))] |= variable != none
-                break
+        if not (known.has_penalty and may_overflow(objective)):
+            gaps[at], side, spent = _solve(sides, memory, objective, known, budget)
+            variables, effort = _unpack_side(sides[side]).variable, effort + spent
+            for group in range(len(anchor) if gaps[at] > -np.inf else 0):
+                variable = variables[unsigned(anchor[group])]
+                offer[unsigned(min(variable, none - 1))] |= variable != none
         if effort >= budget:
             return at + 1, effort
     return len(gaps), effort
+
+
+@inlined
+def _solve(
+    sides: np.ndarray,
+    memory: Memory,
+    objective: np.ndarray,
+    facts: np.record,
+    budget: float,
+) -> tuple[float, int, float]:
+    """Leave the answer in the anchor. Return its gap, the side that it is on, and the effort."""
+    greedy, effort = memory.greedy, 0.0
+    for number in range(len(sides)):
+        side = _unpack_side(sides[number])
+        for option in range(len(side.variable)):
+            score = objective[unsigned(min(side.variable[option], len(objective) - 1))]
+            greedy.scores[option] = 0.0 if side.variable[option] == len(objective) else score
+        relaxed = relax(side.knapsack, greedy)
+        effort += relaxed.effort
+        if relaxed.room < 0:
+            return -np.inf, 0, effort
+        if relaxed.price or side.knapsack.capacity - relaxed.room >= side.least:
+            break
+    gap, spent = search(side.knapsack, memory, relaxed, objective, facts, budget)
+    if len(sides) > 1 and _weight_of(side, greedy) < side.least:
+        # The search is over, so its memory is free.
+        floats = aligned(memory.lists.reshape(memory.lists.size).view(np.float64))
+        table = Table(floats[:LANES], floats[LANES:], memory.log.archive.view(np.uint8))
+        more = table_effort(side.knapsack, table)
+        if more <= budget:
+            gap, spent = by_table(side.knapsack, side.least, greedy, table), spent + more
+    return gap, number, effort + spent
+
+
+@inlined
+def _weight_of(side: Side, greedy: Greedy) -> int:
+    total = 0
+    for option in greedy.anchor:
+        total += side.knapsack.weight[option]
+    return total
