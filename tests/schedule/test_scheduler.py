@@ -167,9 +167,22 @@ def test_a_method_that_pays_gets_nearly_every_program(price):
     assert answers.values == pytest.approx(optima)
 
 
+@dataclass
 class Costly(Method):
+    setup: float = 30 * 1e5
+    is_sure: bool = False
+
     def likely_cost(self, problem):
-        return Cost(setup=30 * 1e5, each=self.each)
+        return Cost(self.setup, self.each, self.is_sure)
+
+
+@pytest.mark.parametrize("is_sure", [False, True])
+def test_only_a_plan_that_cannot_fail_may_cost_much_of_the_batch(is_sure):
+    objectives, optima = stream(200)
+    with table({"fast": Costly(best, setup=80 * 1e5, is_sure=is_sure), "slow": Method(best, 1e5)}):
+        answers = Amortizer(solver=Solver(1e9)).solve_many(objectives, CHOOSE)
+        assert ((answers.sources == "fast").mean() > 0.8) == is_sure
+    assert answers.values == pytest.approx(optima)
 
 
 @pytest.mark.parametrize("batch", [1, 1000])
