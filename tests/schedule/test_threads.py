@@ -2,12 +2,14 @@
 
 import signal
 import threading
+import time
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from amortize_cli import Amortizer, SettingsError, SolverError, write_corpus
+from amortize_cli.base.crew import aside
 from amortize_cli.methods.solver.cpsat import CpSat
 from amortize_cli.runs.dispatch import signals_interrupt
 from amortize_cli.schedule import schemes
@@ -104,6 +106,13 @@ class Watched:
 @pytest.fixture
 def knapsacks(eager, monkeypatch):
     """Programs for the solver, in a scheme whose only method gives the other threads a chance."""
+
+    def lingering(*call):
+        # The argmax alone may be over before a busy machine wakes a helper.
+        aside(time.sleep, 0.01)
+        return aside(*call)
+
+    monkeypatch.setattr("amortize_cli.schedule.planning.aside", lingering)
     rng = np.random.default_rng(0)
     given, objectives = classes.knapsack(rng), rng.random((60, 30))
     optima = Amortizer().solve_many(objectives, given).values
