@@ -56,9 +56,12 @@ def market_split(seed=0):
 
 
 def _hard_knapsack(rng, items):
-    """All weights but one are tens, and the capacity ends in 9, so no LP bound is nearly met."""
+    """All weights but one are tens, and the capacity ends in 9, so no LP bound is nearly met.
+
+    A second, short row keeps it from the specialist.
+    """
     weights = np.append(10 * rng.integers(2, 10, items - 1), 1)
-    return LinearConstraint([weights], ub=weights.sum() // 20 * 10 + 9)
+    return LinearConstraint([weights, np.arange(items) < 3], ub=[weights.sum() // 20 * 10 + 9, 2])
 
 
 def hard_corpus(path, count, kind="knapsack"):
@@ -75,7 +78,7 @@ def hard_corpus(path, count, kind="knapsack"):
         constraints = [
             side_by_side([pool[at] for at in rng.integers(6, size=8)]) for _ in range(count)
         ]
-    weights = [np.asarray(rows.A.sum(axis=0)).ravel() for rows in constraints]
+    weights = [sparse.csr_array(rows.A)[::2].sum(axis=0) for rows in constraints]
     write_corpus(path, [w + rng.random(len(w)) / 10 for w in weights], constraints, force=True)
     return path
 

@@ -2,6 +2,7 @@ import itertools
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -29,6 +30,12 @@ def test_tasks_share_again_and_only_work_side_by_side_when_aside():
 
 
 def test_no_helper_is_stranded_wherever_ctrl_c_strikes():
+    # Raising from a trace can leave a thread with a stale exception, which later reports repeat.
+    with ThreadPoolExecutor(1) as apart:
+        assert apart.submit(interrupt_at_every_line).result() > 20
+
+
+def interrupt_at_every_line():
     def interrupt_at(lines):
         def trace(frame, event, _):
             if event == "line" and not next(lines):
@@ -41,13 +48,12 @@ def test_no_helper_is_stranded_wherever_ctrl_c_strikes():
         sys.settrace(interrupt_at(itertools.count(line, -1)))
         try:
             assert crew.share(2, [nap, nap]) == 2
-            break
+            return line
         except KeyboardInterrupt:
             pass
         finally:
             sys.settrace(None)
         assert own_threads("crew", 1).submit(int).result(60) == 0
-    assert line > 20
 
 
 def test_pauses_that_overlap_on_two_threads_count_once(monkeypatch):
