@@ -45,6 +45,7 @@ class Allowance(NamedTuple):
     for_plan: float
     for_turn: float
     owed: int = 0  # without funds: the number of programs to pass on that would restore them
+    on_trust: float = MAX_BUDGET  # what a turn gets whatever the funds
 
 
 UNLIMITED = Allowance(MAX_BUDGET, MAX_BUDGET)
@@ -70,12 +71,12 @@ def allow(terms: Terms, account: Account, known: KnownClass, waiting: float) -> 
         return Allowance(0, 0, int(-funds / (TRIAL_SHARE * worth + 1)) + 1)
     hoped = TRIAL_SHARE * LOOP_FORECAST * seen * worth if known.is_in_loop else 0.0
     served = min(known.programs_seen + waiting - 1, MAX_PLAN_TO_ANSWER_RATIO)
-    account.paid_until, account.allowance = (
-        account.effort + funds,
-        Allowance(
-            min(PLAN_CREDIT * (funds + hoped - account.wasted), served * worth, MAX_BUDGET),
-            min(max(funds, worth, terms.least_try * dear), PATIENCE * max(worth, dear), MAX_BUDGET),
-        ),
+    on_trust = terms.least_try * dear
+    account.paid_until = account.effort + funds
+    account.allowance = Allowance(
+        min(PLAN_CREDIT * (funds + hoped - account.wasted), served * worth, MAX_BUDGET),
+        min(max(funds, worth, on_trust), PATIENCE * max(worth, dear), MAX_BUDGET),
+        on_trust=on_trust,
     )
     return account.allowance
 

@@ -24,7 +24,8 @@ class MethodStage:
     context: Context
     name: str
     method: Method
-    learn: Learn | None = None  # with it, programs go one at a time, so that each helps the next
+    learn: Learn | None = None
+    is_patient: bool = False  # if so, programs go one at a time, so that each helps the next
 
     def __post_init__(self) -> None:
         self._codec = cast(StoredMethod, self.method) if hasattr(self.method, "VERSION") else None
@@ -52,12 +53,15 @@ class MethodStage:
             effort = self._prepare(known, preparation, budget)
         if preparation.plan is None:
             return Turn(programs[:0], programs, planning=effort)
-        shown = programs[:1] if self.learn else programs
+        shown = programs[:1] if self.is_patient else programs
         scratch = preparation.scratches.pop() if preparation.scratches else {}
         offers = aside(preparation.plan.answer, work, shown, allowance.for_turn, scratch)
         preparation.scratches.append(scratch)
         tried, rest = programs[: len(offers.gap)], programs[len(offers.gap) :]
-        return Turn(tried, rest, offers, self.name, PASS_ON, self.learn, 0.0, effort)
+        # A rerun would not wait for such answers, but look them up.
+        is_kept = offers.effort > allowance.on_trust * len(tried) and known.is_stored
+        learn = self.learn if self.is_patient or is_kept else None
+        return Turn(tried, rest, offers, self.name, PASS_ON, learn, 0.0, effort)
 
     def _load(self, known: KnownClass) -> Preparation:
         preparation = known.preparations[self.name] = Preparation()

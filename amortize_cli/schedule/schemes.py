@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 from amortize_cli.base import clock
 from amortize_cli.base.errors import require_extra
@@ -29,8 +30,8 @@ def auto(context: Context) -> Scheduler:
     """The methods see whole batches briefly. What they leave is dear, and goes one at a time."""
     scheduler, learner = Scheduler(context), Learner(context, counts_support=False)
     learn = learner.learn_unless_implied
-    argmax, *brief = (MethodStage(context, *entry) for entry in METHODS.items())
-    patient = [MethodStage(context, stage.name, stage.method, learn) for stage in brief]
+    argmax, *brief = (MethodStage(context, *entry, learn) for entry in METHODS.items())
+    patient = [replace(stage, is_patient=True) for stage in brief]
     scans = ScanTest("thm1"), ScanTest("thm1", SCALED, True), ScanTest("margin", MARGIN, True)
     cone, dear = ConeTest("thm3", context.counts, shift=True), Terms(is_brief=False)
     solve, first_round = Solve(context, SolverCalls(context), learn), _in_turn(brief, True, [])

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer
+from amortize_cli import Amortizer, write_corpus
 from amortize_cli.base.files import draft_in
 from amortize_cli.cache import evidence, maintenance
 from amortize_cli.reuse.pruning import pruned
+from benchmarks.families import generate
 from tests.cache.commands import CACHE, contents
 from tests.corpora import hard_corpus, pick_one, solutions, write
 
@@ -44,6 +45,15 @@ def test_compiled_classes_persist(cli):
     assert cli.run(corpus="k.parquet")["compilations"] == cli.info()["compiled_classes"] > 0
     again = cli.run(corpus="k.parquet")
     assert (again["compilations"], again["sources"]) == (0, {"compiled": 200})
+
+
+@pytest.mark.parametrize("family", ["set-cover", "diverse-matching"])
+def test_a_rerun_looks_up_answers_that_came_quickly_but_not_at_once(cli, family):
+    block = generate(family)[0].first(60)
+    write_corpus("k.parquet", block.objectives, block.constraints, sense=block.sense)
+    first = cli.run(corpus="k.parquet")["sources"], solutions()["value"]
+    again = cli.run(corpus="k.parquet")["sources"], solutions()["value"]
+    assert first[0] == {"simplex": 60} and again[0]["thm1"] > 50 and again[1] == first[1]
 
 
 def test_read_only_and_no_cache_write_nothing(cli):
