@@ -39,6 +39,7 @@ class Preparation:
     plan: Plan | None = None
     failed_budget: float = 0.0
     scratches: list[dict[str, Any]] = field(default_factory=list)  # those that no thread has now
+    latest_effort: float = 0.0  # for each program
 
 
 Ledger = defaultdict[int, Account]  # by the stage's place in its scheme

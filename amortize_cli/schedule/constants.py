@@ -58,5 +58,7 @@ WORTH_CHECKING = 10
 LEAST_SHARED = 1e6
 # That much must lie within this many steps like the last. Shorter steps are mostly Python.
 SHARING_FORECAST = 5
+# A shorter turn is over before another thread could make use of it.
+LEAST_ASIDE = 10e3
 # For each score: loading it, judging and collecting. Threads take turns at this.
 HANDLING_EFFORT = 3

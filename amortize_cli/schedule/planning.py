@@ -8,12 +8,12 @@ from typing import cast
 
 import numpy as np
 
-from amortize_cli.base.crew import aside
+from amortize_cli.base.crew import aside, stop_if_dismissed
 from amortize_cli.cache.context import Context, Learn, Turn
 from amortize_cli.cache.known import KnownClass, Preparation
 from amortize_cli.cache.plans import StoredPlan
 from amortize_cli.methods.protocol import Cost, Method, Plan, StoredMethod
-from amortize_cli.problem.work import Work
+from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.verdict import PASS_ON
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.funds import Allowance
@@ -30,6 +30,7 @@ class MethodStage:
     def __post_init__(self) -> None:
         self._codec = cast(StoredMethod, self.method) if hasattr(self.method, "VERSION") else None
         self._stored_name = f"{self.name}/{self._codec.VERSION}" if self._codec else ""
+        self._latest_effort = math.inf  # for each program, on any class
 
     def likely_cost(self, known: KnownClass) -> Cost | None:
         if self.name not in known.costs:
@@ -54,14 +55,26 @@ class MethodStage:
         if preparation.plan is None:
             return Turn(programs[:0], programs, planning=effort)
         shown = programs[:1] if self.is_patient else programs
-        scratch = preparation.scratches.pop() if preparation.scratches else {}
-        offers = aside(preparation.plan.answer, work, shown, allowance.for_turn, scratch)
-        preparation.scratches.append(scratch)
+        offers = self._ask(preparation, preparation.plan, work, shown, allowance.for_turn)
         tried, rest = programs[: len(offers.gap)], programs[len(offers.gap) :]
         # A rerun would not wait for such answers, but look them up.
         is_kept = offers.effort > allowance.on_trust * len(tried) and known.is_stored
         learn = self.learn if self.is_patient or is_kept else None
         return Turn(tried, rest, offers, self.name, PASS_ON, learn, 0.0, effort)
+
+    def _ask(
+        self, preparation: Preparation, plan: Plan, work: Work, programs: np.ndarray, budget: float
+    ) -> Offers:
+        scratch = preparation.scratches.pop() if preparation.scratches else {}
+        likely = (preparation.latest_effort or self._latest_effort) * len(programs)
+        if self.is_patient or likely >= constants.LEAST_ASIDE:
+            offers = aside(plan.answer, work, programs, budget, scratch)
+        else:
+            stop_if_dismissed()
+            offers = plan.answer(work, programs, budget, scratch)
+        preparation.scratches.append(scratch)
+        preparation.latest_effort = self._latest_effort = offers.effort / len(offers.gap)
+        return offers
 
     def _load(self, known: KnownClass) -> Preparation:
         preparation = known.preparations[self.name] = Preparation()

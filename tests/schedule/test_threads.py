@@ -12,7 +12,7 @@ from amortize_cli import Amortizer, SettingsError, SolverError, write_corpus
 from amortize_cli.base.crew import aside
 from amortize_cli.methods.solver.cpsat import CpSat
 from amortize_cli.runs.dispatch import signals_interrupt
-from amortize_cli.schedule import schemes
+from amortize_cli.schedule import planning, schemes
 from amortize_cli.schedule.scheduler import Scheduler
 from benchmarks.families import generate
 from tests import classes
@@ -24,6 +24,7 @@ from tests.workbench import only_stages
 def eager(monkeypatch):
     """Share even the cheapest programs, in small blocks."""
     monkeypatch.setattr("amortize_cli.schedule.sharing.LEAST_SHARED", 0)
+    monkeypatch.setattr("amortize_cli.schedule.constants.LEAST_ASIDE", 0)
     monkeypatch.setattr("amortize_cli.schedule.sharing.HANDLING_EFFORT", 0)
     monkeypatch.setattr("amortize_cli.schedule.matrix.BLOCK_SCORES", 64)
 
@@ -62,6 +63,18 @@ def test_easy_programs_start_no_thread(threads):
     block = generate("path-small")[0]
     Amortizer(jobs=4).solve_many(block.objectives, block.constraints, block.sense)
     assert threads == {threading.get_ident()}
+
+
+def test_only_turns_that_promise_to_be_long_let_another_thread_in(monkeypatch):
+    turns = []
+    monkeypatch.setattr(planning, "aside", lambda *call: turns.append(call) or aside(*call))
+    easy, hard = generate("path-small")[0].first(200), generate("set-cover")[0].first(20)
+    for block, least, most in (easy, 0, 10), (hard, 20, 100):
+        turns.clear()
+        amortizer = Amortizer(jobs=2)
+        for objective in block.objectives:
+            amortizer.solve(objective, block.constraints, block.sense)
+        assert least <= len(turns) <= most
 
 
 def test_the_command_shares_many_classes_and_keeps_the_order(amortize, eager, threads):
@@ -112,7 +125,7 @@ def knapsacks(eager, monkeypatch):
         aside(time.sleep, 0.01)
         return aside(*call)
 
-    monkeypatch.setattr("amortize_cli.schedule.planning.aside", lingering)
+    monkeypatch.setattr(planning, "aside", lingering)
     rng = np.random.default_rng(0)
     given, objectives = classes.knapsack(rng), rng.random((60, 30))
     optima = Amortizer().solve_many(objectives, given).values
