@@ -19,7 +19,11 @@ $(VENV)/.base: pyproject.toml
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.base
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[plot,dask,infnet,dev]'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[plot,dask,infnet,pyepo,bench,dev]'
+	touch $@
+
+$(VENV)/.bench: $(VENV)/.base
+	$(BIN)/pip install --quiet --editable '.[bench]'
 	touch $@
 
 demo: install
@@ -41,10 +45,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: install
+bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed $(CORPORA) $(BENCH)
 
-bench-short: install
+bench-short: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed $(CORPORA) --only leads --peer-seconds 1.5 $(BENCH)
 
 reference: install

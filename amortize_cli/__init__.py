@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from amortize_cli.base.errors import AmortizeError, InputError, SettingsError, SolverError
 
 if TYPE_CHECKING:
-    from amortize_cli.api import Amortizer, Solution, Solutions
+    from amortize_cli.api.amortizer import Amortizer
+    from amortize_cli.api.answers import Decoded, Solution, Solutions
     from amortize_cli.formats.corpus_writer import write_corpus
     from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
     from amortize_cli.problem.constraints import Constraints
@@ -18,6 +19,7 @@ __all__ = [
     "AmortizeError",
     "Amortizer",
     "Constraints",
+    "Decoded",
     "InputError",
     "Model",
     "Outcome",
@@ -32,7 +34,8 @@ __all__ = [
 
 # Loaded on first use, so that `amortize --help` imports neither NumPy nor a solver.
 _HOMES = {
-    **dict.fromkeys(("Amortizer", "Solution", "Solutions"), "api"),
+    "Amortizer": "api.amortizer",
+    **dict.fromkeys(("Decoded", "Solution", "Solutions"), "api.answers"),
     **dict.fromkeys(("Model", "Outcome", "Request", "Solver"), "methods.solver.protocol"),
     "Constraints": "problem.constraints",
     "write_corpus": "formats.corpus_writer",

@@ -24,6 +24,12 @@ def bits_of(number: float) -> int:
 
 
 @inlined
+def in_order(bits: int) -> int:
+    """Turn a float's bits into an integer that keeps the order of negative ones too, or back."""
+    return bits ^ ((bits >> 63) & ((1 << 63) - 1))
+
+
+@inlined
 def float_of(bits: int) -> float:
     return np.int64(bits).view(np.float64)
 
@@ -107,7 +113,7 @@ def _bits_at(typing: Any, array: Any, first: Any) -> Any:
 
 
 @_intrinsic
-def _lowest_bit(typing: Any, bits: Any) -> Any:
+def lowest_bit(typing: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], ir.IntType(1)(1))
 
@@ -124,7 +130,7 @@ def list_ones(vector: np.ndarray, ones: np.ndarray) -> int:
             overlap = min(max(part - last, 0), BYTE_LANES)
             bits |= _bits_at(vector, min(part, last)) >> overlap << (part - first)
         while bits:
-            ones[unsigned(count)] = first + _lowest_bit(bits)
+            ones[unsigned(count)] = first + lowest_bit(bits)
             count, bits = count + 1, bits & (bits - 1)
     for position in range(len(vector) if last < 0 else 0):
         if vector[position]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from amortize_cli.cache.evidence import Evidence
+from amortize_cli.cache.lazy_rows import LazyRows
 from amortize_cli.cache.plans import StoredPlan, best_plans, plan_records
 from amortize_cli.methods.protocol import Cost, Plan
 from amortize_cli.problem.constraints import Constraints
@@ -48,6 +49,8 @@ Ledger = defaultdict[int, Account]  # by the stage's place in its scheme
 class KnownClass:
     def __init__(self, constraints: Constraints, view: View | None) -> None:
         self.constraints, self.problem, self._view = constraints, Problem(constraints), view
+        if not constraints.is_stored:
+            self._view = None
         self.ledger: Ledger = defaultdict(Account)
         self.next_levels: dict[int, int] = {}  # past the stages that do not apply
         self.costs: dict[str, Cost | None] = {}
@@ -82,12 +85,19 @@ class KnownClass:
         self.count_bytes(nbytes)
         return value
 
+    def lazy_rows(self, counts: Counter[str]) -> LazyRows:
+        if (pool := self.kept("lazy rows")) is None:
+            pool = self.keep("lazy rows", LazyRows(self.constraints, counts), 0)
+        return pool
+
     def count_bytes(self, nbytes: int) -> None:
         self._kept_bytes += nbytes
 
     @property
     def nbytes(self) -> int:
-        return self._kept_bytes + (self.evidence.nbytes if "evidence" in self.__dict__ else 0)
+        pool = self._kept.get("lazy rows")
+        growing = self.evidence.nbytes if "evidence" in self.__dict__ else 0
+        return self._kept_bytes + growing + (pool.nbytes if pool else 0)
 
     @property
     def is_only_copy(self) -> bool:

@@ -79,6 +79,13 @@ class Cache:
         while newcomers.nbytes + regulars.nbytes > self._memory and len(regulars.sizes) > 1:
             self._evict(regulars.take_oldest())
 
+    def forget(self, constraints: Constraints) -> None:
+        """Drop a class that will not come again, unless another thread is on it."""
+        if (known := self._classes.get(constraints.fingerprint)) and not known.users:
+            self._newcomers.take(known)
+            self._regulars.take(known)
+            self._evict(known)
+
     def collect(self) -> None:
         """Hand what every class has learned to the view, which need not write it yet."""
         if self.view is not None and self.view.keeps_records:

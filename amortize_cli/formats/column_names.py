@@ -13,7 +13,7 @@ from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.problem.faults import Fault
 
 # Reserved for columns that will change the program.
-RESERVED = {"require[ds]?|structures?": "This release has no such column: use constraints instead"}
+RESERVED = {"require[ds]?": "This release has no such column: use constraints instead"}
 # Every shorter name is one slip away from many that mean something else.
 SHORTEST_MISSPELLED = 4
 # Close to a name that matters, but far more likely meant as they stand.

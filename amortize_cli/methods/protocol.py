@@ -32,7 +32,7 @@ class Plan(Protocol):
 
         Start no program once `budget` is spent, and give up on one that alone takes more.
         A plan may ignore `work.limits`, as they only narrow the feasible set. `scratch` starts
-        empty and returns with later calls, one at a time. It is handed on when rows are added.
+        empty and returns with later calls, one at a time.
         """
         ...
 

@@ -7,6 +7,8 @@ where they always hold. Stored caches depend on this form: a change needs a new 
 
 from __future__ import annotations
 
+import copy
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,8 +33,15 @@ class Rows(NamedTuple):
     upper: np.ndarray
 
 
+# Gets an assignment that meets the stated rows. Returns rows of the class that it breaks, if any.
+Separator = Callable[[np.ndarray], Rows | None]
+
+
 class Constraints:
     """The feasible set of a class: `variables` 0-1 variables under canonical `rows`."""
+
+    separators: tuple[Separator, ...] = ()  # the sources of lazy rows, which `rows` leaves out
+    is_stored = True  # whether the fingerprint means the same to another process
 
     def __init__(self, variables: int, rows: Rows) -> None:
         self.variables = variables
@@ -55,7 +64,15 @@ class Constraints:
         return columns_of(self.packed)
 
     def with_rows(self, more: Rows) -> Constraints:
+        """Lazy rows are left out, here and in the methods below."""
         return Constraints(self.variables, stacked(self.rows, more))
+
+    def private(self, name: bytes, *separators: Separator) -> Constraints:
+        """Return a class of this process alone, which shares nothing with one of another name."""
+        own = copy.copy(self)
+        own.fingerprint = xxhash.xxh3_128_digest(self.fingerprint + name)
+        own.separators, own.is_stored = (*self.separators, *separators), False
+        return own
 
     def excluding(self, chosen: np.ndarray) -> Constraints:
         """Return the same feasible set less one assignment."""
@@ -78,9 +95,13 @@ class Constraints:
         )
 
 
-def stacked(rows: Rows, more: Rows) -> Rows:
-    more = more._replace(indptr=len(rows.data) + more.indptr[1:])
-    return Rows(*map(np.concatenate, zip(rows, more, strict=True)))
+def stacked(*blocks: Rows) -> Rows:
+    indptr, entries = [np.zeros(1, np.int64)], 0
+    for block in blocks:
+        indptr.append(entries + block.indptr[1:])
+        entries += len(block.data)
+    _, *others = zip(*blocks, strict=True)
+    return Rows(*map(np.concatenate, (indptr, *others)))
 
 
 def pack_rows(variables: int, rows: Rows) -> np.ndarray:

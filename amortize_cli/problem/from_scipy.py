@@ -12,43 +12,49 @@ from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_VARIABLES
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.layouts import DENSE_WIDTHS, LayoutMemo
+from amortize_cli.problem.layouts import DENSE_WIDTHS, LayoutMemo, from_columns
 from amortize_cli.problem.numbers.widths import widened
 
 
 def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
     """Look the constraints up by content, since their arrays may have been changed in place."""
+    variables, arrays = _arrays("constraints", constraints)
+    key = variables, *[(part.dtype, xxh3_128_digest(part.tobytes())) for part in arrays.values()]
+    return memo.find(key) or memo.keep(key, _read("constraints", variables, arrays))
+
+
+def lazy_class_of(constraints: Any) -> Constraints:
+    return _read("lazy", *_arrays("lazy", constraints))
+
+
+def _arrays(name: str, constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
     try:
         if isinstance(constraints, list | tuple):
             constraints = _stacked(constraints)
         matrix, lower, upper = constraints.A, constraints.lb, constraints.ub
     except (AttributeError, ValueError) as error:
         expected = "give a scipy.optimize.LinearConstraint, or a list of them with equal widths"
-        raise InputError(f"constraints: {expected} ({error})") from error
-    count, variables = matrix.shape
-    if variables > MAX_VARIABLES:
-        raise InputError(f"constraints: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
+        raise InputError(f"{name}: {expected} ({error})") from error
+    if (variables := matrix.shape[1]) > MAX_VARIABLES:
+        raise InputError(f"{name}: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
     if isinstance(matrix, np.ndarray):
         arrays = {"a_dense": np.asarray(matrix)}
     else:
         matrix = matrix.tocsr()
         arrays = {"a_indptr": matrix.indptr, "a_indices": matrix.indices, "a_data": matrix.data}
     arrays["lower"], arrays["upper"] = lower, upper
-    key = variables, *[(part.dtype, xxh3_128_digest(part.tobytes())) for part in arrays.values()]
-    if known := memo.find(key):
-        return known
+    return variables, arrays
 
-    if "a_dense" in arrays:
-        arrays["a_dense"], arrays[DENSE_WIDTHS] = (
-            arrays["a_dense"].ravel(),
-            np.full(count, variables),
-        )
-    elif matrix.dtype != np.float32:
-        arrays["a_data"] = widened(matrix.data)
+
+def _read(name: str, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+    if (dense := arrays.get("a_dense")) is not None:
+        arrays["a_dense"], arrays[DENSE_WIDTHS] = dense.ravel(), np.full(len(dense), variables)
+    elif arrays["a_data"].dtype != np.float32:
+        arrays["a_data"] = widened(arrays["a_data"])
     try:
-        return memo.add(key, variables, arrays)
+        return from_columns(variables, arrays)
     except Fault as fault:
-        raise InputError(f"constraints: {fault.problem}") from None
+        raise InputError(f"{name}: {fault.problem}") from None
 
 
 def _stacked(constraints: Sequence[Any]) -> Any:

@@ -91,7 +91,10 @@ class LayoutMemo:
 
     def add(self, key: Hashable, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
         """Validate one row, given its non-null constraint columns, and return its class."""
-        self._known[key] = constraints = _from_columns(variables, arrays)
+        return self.keep(key, from_columns(variables, arrays))
+
+    def keep(self, key: Hashable, constraints: Constraints) -> Constraints:
+        self._known[key] = constraints
         self._nbytes += constraints.nbytes
         while self._nbytes > MEMO_BYTES:
             self._nbytes -= self._known.popitem(last=False)[1].nbytes
@@ -104,7 +107,7 @@ def _words(values: np.ndarray) -> np.ndarray:
     return words
 
 
-def _from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+def from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
     lower, upper = arrays.get("lower"), arrays.get("upper")
     missing = [name for name in SPARSE_COLUMNS if name not in arrays]
     if "a_dense" in arrays:

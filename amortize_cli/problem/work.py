@@ -70,6 +70,7 @@ class Offers(NamedTuple):
     gap: np.ndarray  # as in FACTS: inf if nothing is known, and -inf if nothing is feasible
     effort: float = 0.0  # counted, in about nanoseconds
     lp_calls: int = 0
+    is_accepted: np.ndarray | None = None  # by the class's separators, if they have been asked
 
     @classmethod
     def single(cls, chosen: np.ndarray, gap: float, effort: float = 0.0) -> Offers:

@@ -26,6 +26,7 @@ PASS_ON = 0
 LAST_WORD = 1  # it ends with its best answer and bound
 IF_FEASIBLE = 2  # so it does if the offer is feasible and has a bound
 APPROXIMATE = 3  # the same, and the offer is never called optimal
+_ALL_ACCEPTED = np.ones(1, bool)
 
 
 def judge(
@@ -38,11 +39,16 @@ def judge(
 ) -> np.ndarray:
     """Keep each program's best answer and bound, and return the programs that stay open.
 
-    Those that end are credited to their entry of `sources`, or to its only one.
+    Those that end are credited to their entry of `sources`, or to its only one. In a class with
+    lazy rows, an offer must also have been accepted.
     """
-    rows = constraints.packed, constraints.packed_columns
+    rows, accepted = (constraints.packed, constraints.packed_columns), _ALL_ACCEPTED
+    if constraints.separators:
+        assert offers.is_accepted is not None
+        accepted = np.ascontiguousarray(offers.is_accepted)
     still_open = np.empty(len(programs), np.int64)
-    count = _judge(*rows, programs, offers.chosen, offers.gap, sources, ending, still_open, *work)
+    offered = offers.chosen, offers.gap, accepted
+    count = _judge(*rows, programs, *offered, sources, ending, still_open, *work)
     return still_open[:count]
 
 
@@ -53,6 +59,7 @@ def _judge(
     programs: np.ndarray,
     offered: np.ndarray,
     gaps: np.ndarray,
+    accepted: np.ndarray,
     sources: np.ndarray,
     ending: int,
     still_open: np.ndarray,
@@ -64,7 +71,7 @@ def _judge(
 ) -> int:
     work = Work(objectives, sharpened, chosen, facts, limits)
     check = new_check(packed_rows, packed_columns)
-    return _judge_each(check, work, programs, offered, gaps, sources, ending, still_open)
+    return _judge_each(check, work, programs, offered, gaps, accepted, sources, ending, still_open)
 
 
 @subroutine
@@ -74,6 +81,7 @@ def _judge_each(
     programs: np.ndarray,
     offered: np.ndarray,
     gaps: np.ndarray,
+    accepted: np.ndarray,
     sources: np.ndarray,
     ending: int,
     still_open: np.ndarray,
@@ -91,6 +99,7 @@ def _judge_each(
                 facts.status = INFEASIBLE
         elif gap > -np.inf and not _uses_forbidden(facts, objective, offer):
             is_answer = is_feasible(check, offer, limits_of(work.limits, program))
+            is_answer &= accepted[min(at, len(accepted) - 1)]
             gap = max(gap, 0.0) if is_answer or facts.is_sharpened else gap
             _keep_best(facts, objective, held, offer, gap, is_answer)
             may_end |= is_answer and ending >= IF_FEASIBLE and gap < np.inf

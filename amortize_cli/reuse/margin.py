@@ -28,7 +28,9 @@ class MarginLearner:
 
     def _margin(self, known: KnownClass, work: Work, program: int) -> float:
         objective, chosen = work.objectives[program], work.chosen[program]
-        others = known.constraints.excluding(chosen)
+        # Without some lazy rows the second best can only be better, so the margin stays true.
+        pool = known.kept("lazy rows")
+        others = (pool.standing if pool else known.constraints).excluding(chosen)
         model, facts = self.calls.build(others), work.facts[program]
         second = self.calls.solve(model, others, work.sharpened[program], float(facts["tolerance"]))
         if second.status == "infeasible" and facts["is_sharpened"]:

@@ -15,7 +15,8 @@ from amortize_cli.base.scratch import borrowed_floats, untouched_floats
 from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Faults
-from amortize_cli.problem.work import FACTS, Work
+from amortize_cli.problem.sentences import Sentences
+from amortize_cli.problem.work import FACTS, OPEN, OPTIMAL, Work
 from amortize_cli.proof.rounding import MAX_PIECES
 from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.engine import Engine
@@ -25,7 +26,9 @@ from amortize_cli.schedule.matrix import (
     sharpened_copy,
     value_and_bound,
 )
+from amortize_cli.schedule.sentences import has_search, search
 from amortize_cli.schedule.sharing import threads_for, work_through
+from amortize_cli.structures.base import Structure, Structured
 
 NO_CLASS = -1
 
@@ -81,8 +84,7 @@ class Batch:
         if self.faults:
             class_of = class_of.copy()
             class_of[invalid] = NO_CLASS
-        self._order, self._starts, class_starts = _sort_by_class(offsets, class_of, len(classes))
-        self._class_starts: list[int] = class_starts.tolist()
+        self._sort(class_of)
         self._open_blocks: dict[int, _Block] = {}
         self._pieces = np.empty(MAX_PIECES)
         # By row: the status and source, the value and bound, and the start and number of its ones.
@@ -96,7 +98,33 @@ class Batch:
 
     def solve(self, engine: Engine) -> None:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
+        self._search(engine)
         work_through(engine.context.jobs, partial(self._solve_block, engine), 0, len(self._order))
+
+    def _sort(self, class_of: np.ndarray) -> None:
+        offsets, self._class_of = self._programs.offsets, class_of
+        self._order, self._starts, starts = _sort_by_class(offsets, class_of, len(self._classes))
+        self._class_starts: list[int] = starts.tolist()
+
+    def _search(self, engine: Engine) -> None:
+        """Answer the programs of bare structures, and leave only the others in their classes."""
+        by_structure: dict[Structure, np.ndarray] = {}  # the length of each class, or -1
+        for owner, own in enumerate(self._classes):
+            if isinstance(own, Structured) and own.is_bare and has_search(engine, own.structure):
+                if (lengths := by_structure.get(own.structure)) is None:
+                    lengths = by_structure[own.structure] = np.full(len(self._classes) + 1, -1)
+                lengths[owner] = own.length
+        for structure, lengths in by_structure.items():
+            rows = (lengths[self._class_of] >= 0).nonzero()[0]
+            values, offsets, signs, constants, _, _ = self._programs
+            words = lengths[self._class_of[rows]]
+            places, picks = words.cumsum() - words, np.empty(words.sum(), np.int64)
+            asked = offsets[rows], words, places, picks, signs[rows], constants[rows]
+            search(engine, structure, found := Sentences.of(values, *asked))
+            noted = self._codes, self._figures, self._places, self._ones
+            self._listed = _collect_picks(rows, offsets, *noted, self._listed, *found)
+        if by_structure:
+            self._sort(np.where(self._codes[0] == OPEN, self._class_of, NO_CLASS))
 
     def _solve_block(self, engine: Engine, first: int, stop: int) -> tuple[int, int]:
         origin = self._starts.item(first)
@@ -263,6 +291,30 @@ def _collect(
             pieces,
         )
         places[0, row], places[1, row], listed = listed, found, listed + found
+    return listed
+
+
+@light_kernel
+def _collect_picks(
+    rows: np.ndarray,
+    offsets: np.ndarray,
+    codes: np.ndarray,
+    figures: np.ndarray,
+    places: np.ndarray,
+    ones: np.ndarray,
+    listed: int,
+    *arrays: np.ndarray,
+) -> int:
+    found = Sentences(*arrays)
+    for at in range(len(rows)):
+        row, own = rows[at], found.facts[at]
+        words = found.lengths[at] if own.status == OPTIMAL else 0
+        width = (offsets[row + 1] - offsets[row]) // max(words, 1)
+        for word in range(words):
+            ones[listed + word] = word * width + found.picks[found.places[at] + word]
+        codes[0, row], codes[1, row] = own.status, own.source
+        figures[0, row] = figures[1, row] = found.values[at]
+        places[0, row], places[1, row], listed = listed, words, listed + words
     return listed
 
 

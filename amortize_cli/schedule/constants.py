@@ -62,3 +62,9 @@ SHARING_FORECAST = 5
 LEAST_ASIDE = 10e3
 # For each score: loading it, judging and collecting. Threads take turns at this.
 HANDLING_EFFORT = 3
+# A structure's search cannot be interrupted, so it gets this many sentences at a time.
+SENTENCES_AT_ONCE = 1024
+# With several jobs it gets fewer, so that the others can soon join in.
+SENTENCES_TO_SHARE = 128
+# So many programs share a relaxation of a class with lazy rows. Each is slowed by the others' rows.
+LAZY_PROGRAMS_AT_ONCE = 32

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,13 +12,13 @@ import numpy as np
 from amortize_cli.base import clock
 from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 from amortize_cli.cache.context import Context
-from amortize_cli.cache.known import Preparation
 from amortize_cli.cache.memory import Cache
 from amortize_cli.methods.solver.protocol import Solver
-from amortize_cli.problem.constraints import Constraints, Rows
+from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import Work
 from amortize_cli.reuse.learn import Learner
 from amortize_cli.schedule.schemes import SCHEMES
+from amortize_cli.structures.base import Structure, Structured
 
 if TYPE_CHECKING:
     from amortize_cli.cache.view import Access
@@ -49,6 +50,8 @@ class Engine:
         self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
+        self.searches_first = settings.scheme == "auto" and not warming
+        self._lengths: defaultdict[bytes, set[int]] = defaultdict(set)
 
     def solve(self, constraints: Constraints, work: Work, ahead: int | None = None) -> float:
         """End every program, and return the effort. `ahead` more follow, if that is known.
@@ -57,7 +60,7 @@ class Engine:
         """
         if not len(programs := np.arange(len(work.facts))):
             return 0.0
-        if constraints not in self.cache:
+        if constraints not in self.cache and not self._is_counted(constraints):
             self.context.counts["classes"] += 1
         known = self.cache.acquire(constraints, 0) if self._warmer else None
         try:
@@ -70,16 +73,13 @@ class Engine:
             if known:
                 self.cache.release(known)
 
-    def add_rows(self, constraints: Constraints, rows: Rows) -> Constraints:
-        """Return the class with more rows. It takes over what the methods know of their costs."""
-        extended = constraints.with_rows(rows)
-        if extended not in self.cache:
-            old, new = self.cache.acquire(constraints, 0), self.cache.acquire(extended, 0)
-            new.ledger, new.programs_seen = old.ledger, old.programs_seen
-            for name, preparation in old.preparations.items():
-                new.preparations[name] = Preparation(
-                    None, preparation.failed_budget, [*preparation.scratches]
-                )
-            self.cache.release(old)
-            self.cache.release(new)
-        return extended
+    def count_lengths(self, structure: Structure, lengths: np.ndarray) -> None:
+        """Each length of a structure is a class, although its search makes none."""
+        seen, before = self._lengths[structure.digest], len(self._lengths[structure.digest])
+        seen.update(lengths.tolist())
+        self.context.counts["classes"] += len(seen) - before
+
+    def _is_counted(self, constraints: Constraints) -> bool:
+        if not isinstance(constraints, Structured) or not constraints.is_bare:
+            return False
+        return constraints.length in self._lengths[constraints.structure.digest]

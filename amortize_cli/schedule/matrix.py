@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from amortize_cli.base.errors import InputError
@@ -50,7 +52,7 @@ def solve_matrix(
         work = load_matrix(matrix[first:end], sign)
         effort = engine.solve(constraints, work, ahead=count - end)
         if not first and effort > WORTH_CHECKING * work.chosen.size:
-            _refuse(matrix, sign, _first_invalid(matrix, sign))
+            refuse_invalid(matrix, sign)
         chosen[first:end], facts[first:end] = work.chosen, work.facts
         figures[:, first:end] = values_and_bounds(sign, work)
         return end, threads_for(jobs, effort, end - first, stop - end, variables)
@@ -58,7 +60,7 @@ def solve_matrix(
     try:
         work_through(jobs, solve_block, 0, count)
     except InvalidObjective:
-        _refuse(matrix, sign, _first_invalid(matrix, sign))  # by its number in the whole
+        refuse_invalid(matrix, sign)  # by its number in the whole
     return chosen, facts, figures
 
 
@@ -74,18 +76,24 @@ def load_matrix(matrix: np.ndarray, sign: float = 1.0) -> Work:
     return Work(objectives, sharpened, chosen, facts)
 
 
+def refuse_invalid(matrix: np.ndarray, sign: float) -> None:
+    _refuse(matrix, sign, _first_invalid(matrix, sign))
+
+
 def _refuse(matrix: np.ndarray, sign: float, program: int) -> None:
     if program >= 0:
         raise InvalidObjective(program, objective_fault(matrix[program], sign))
 
 
-def objective_fault(objective: np.ndarray, sign: float) -> Fault:
+def objective_fault(
+    objective: np.ndarray, sign: float, place: Callable[[int], str] = "entry {}".format
+) -> Fault:
     """Name the first entry of an invalid objective."""
     at = int(np.argmin(sign * objective.astype(np.float64) <= MAX_OBJECTIVE_COEFFICIENT))
     found = "NaN or null" if np.isnan(objective[at]) else f"{objective[at]:g}"
     forbid = "-inf" if sign > 0 else "+inf"
     remedy = f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g} in size, or {forbid} to forbid it"
-    return Fault("objective", f"entry {at} is {found}; {remedy}")
+    return Fault("objective", f"{place(at)} is {found}; {remedy}")
 
 
 @light_kernel

@@ -13,7 +13,8 @@ from amortize_cli.base.crew import share, stop_if_dismissed
 from amortize_cli.cache.context import Context, Turn
 from amortize_cli.cache.known import Account, KnownClass, Ledger
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.work import OPEN, Work
+from amortize_cli.problem.work import OPEN, Offers, Work
+from amortize_cli.proof.feasibility import holds
 from amortize_cli.proof.verdict import judge
 from amortize_cli.schedule.constants import LOOK_SHARE, TURN_EFFORT
 from amortize_cli.schedule.funds import UNLIMITED, Allowance, Terms, allow, until_next_look
@@ -38,7 +39,7 @@ class Slot(NamedTuple):
 
 
 class Scheduler:
-    """The first stage applies to every class, and the last must end every program that it tries."""
+    """The last stage must end every program that it tries."""
 
     def __init__(self, context: Context, slots: Sequence[Slot] = ()) -> None:
         self.context, self.slots = context, list(slots)
@@ -58,7 +59,8 @@ class Scheduler:
         if known.programs_seen <= 1 and not ahead:
             ledger = self._newcomers[known.problem.size.bit_length()]
         try:
-            return self._descend(known, ledger, 0, work, programs, ahead or 0)
+            first = self._find_next_level(known, -1) if self.slots[0].applies else 0
+            return self._descend(known, ledger, first, work, programs, ahead or 0)
         finally:
             cache.release(known)
 
@@ -130,6 +132,8 @@ class Scheduler:
         tried, rest, offers = turn.tried, turn.rest, turn.offers
         if offers is None:
             return tried, rest, 0
+        if known.constraints.separators and offers.is_accepted is None:
+            offers = offers._replace(is_accepted=self._screen(known, offers))
         if isinstance(turn.source, str):
             sources = self._sources[turn.source]
         else:
@@ -151,6 +155,13 @@ class Scheduler:
                 if work.facts["status"][program] != OPEN:
                     turn.learn(known, work, program)
         return passed, rest, answers
+
+    def _screen(self, known: KnownClass, offers: Offers) -> np.ndarray:
+        """A separator is promised assignments that meet the stated rows."""
+        is_accepted = np.array([holds(known.constraints, chosen) for chosen in offers.chosen], bool)
+        is_rejected, _ = known.lazy_rows(self.context.counts).broken_by(offers.chosen[is_accepted])
+        is_accepted[is_accepted] = ~is_rejected
+        return is_accepted
 
 
 def _charge(account: Account, turn: Turn) -> float:

@@ -20,6 +20,7 @@ from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
 from amortize_cli.schedule.constants import SPECIALIST_TRY
 from amortize_cli.schedule.funds import Rival, Terms
+from amortize_cli.schedule.lazy import Lazy, has_lazy_rows
 from amortize_cli.schedule.planning import MethodStage
 from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
@@ -40,6 +41,7 @@ def auto(context: Context) -> Scheduler:
     scheduler.slots += [
         Slot(argmax, Terms(is_brief=True)),
         *first_round[:leading],
+        Slot(Lazy(_for_relaxations(brief, solve)), applies=has_lazy_rows),
         Slot(for_specialists, Terms(True, brief[leading:]), for_specialists.applies),
         *first_round[leading:],
         Slot(Split(scheduler)),
@@ -51,6 +53,19 @@ def auto(context: Context) -> Scheduler:
         Slot(solve),
     ]
     return scheduler
+
+
+def _for_relaxations(methods: list[MethodStage], solve: Solve) -> Scheduler:
+    """Most serve a few programs once, which repays no plan but the cheapest."""
+    brief = [replace(stage, learn=None) for stage in methods if stage.name in ("simplex", "lp")]
+    patient, last = [replace(stage, is_patient=True) for stage in brief], replace(solve, learn=None)
+    slots = *_in_turn(brief, True, []), *_in_turn(patient, False, [last]), Slot(last)
+    return Scheduler(solve.context, slots)
+
+
+def _solver_slots(context: Context, calls: SolverCalls, learn: Learn | None = None) -> list[Slot]:
+    lazy = Lazy(Scheduler(context, [Slot(Solve(context, calls))]), learn, at_once=1)
+    return [Slot(lazy, applies=has_lazy_rows), Slot(Solve(context, calls, learn))]
 
 
 def _is_specialist(stage: MethodStage) -> bool:
@@ -71,12 +86,12 @@ def _in_turn(methods: list[MethodStage], is_brief: bool, later: list[Rival]) -> 
 def _then_solver(
     context: Context, stage: Stage, learn: Learn, calls: SolverCalls | None = None
 ) -> Scheduler:
-    solve = Solve(context, calls or SolverCalls(context), learn)
-    return Scheduler(context, [Slot(stage), Slot(CachedStart(context)), Slot(solve)])
+    last = _solver_slots(context, calls or SolverCalls(context), learn)
+    return Scheduler(context, [Slot(stage), Slot(CachedStart(context)), *last])
 
 
 def baseline(context: Context) -> Scheduler:
-    return Scheduler(context, [Slot(Solve(context, SolverCalls(context)))])
+    return Scheduler(context, _solver_slots(context, SolverCalls(context)))
 
 
 def theorem(context: Context) -> Scheduler:

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from amortize_cli.methods.table import METHODS
+from amortize_cli.methods.table import METHODS, SEARCHES
 from benchmarks.families import FAMILIES
 from tests import classes, truth
 from tests.corpora import highs_answer, highs_optimum
@@ -23,7 +23,9 @@ from tests.workbench import (
     work_of,
 )
 
-pytestmark = [pytest.mark.parametrize("name", METHODS), pytest.mark.usefixtures("lp_for_all")]
+# The searches of structures have their own tests.
+FOR_MATRICES = [name for name in METHODS if name not in SEARCHES]
+pytestmark = [pytest.mark.parametrize("name", FOR_MATRICES), pytest.mark.usefixtures("lp_for_all")]
 # A diagram of most of the families would take far more.
 PLAN_BUDGET = 5e7
 

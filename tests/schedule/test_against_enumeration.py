@@ -3,7 +3,7 @@
 import pytest
 
 from amortize_cli import Amortizer
-from amortize_cli.methods.table import METHODS
+from amortize_cli.methods.table import METHODS, SEARCHES
 from amortize_cli.reuse.incumbent import CachedStart
 from amortize_cli.reuse.theorems import Reuse
 from amortize_cli.schedule import schemes
@@ -40,7 +40,7 @@ def test_sums_that_overflow_admit_no_forbidden_variable_and_no_false_bound(optio
 @pytest.mark.parametrize(
     ("kept", "source"),
     [
-        *((method, method) for method in METHODS),
+        *((method, method) for method in METHODS if method not in SEARCHES),
         (Split, "relaxation"),
         (Reuse, "thm1"),
         (CachedStart, "solver"),

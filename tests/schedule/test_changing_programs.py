@@ -14,7 +14,7 @@ from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.split import Split
 from tests import truth
 from tests.enumeration import EXACT, SEEDS, name
-from tests.workbench import class_of, integer_rows, noted, only_stages, solutions_of, work_of
+from tests.workbench import class_of, noted, only_stages, solutions_of, work_of
 
 WAYS = {name(options): (options, None) for options in EXACT}
 WAYS |= {f"only {method}": ({"scheme": "auto"}, method) for method in METHODS}
@@ -106,28 +106,3 @@ def test_limited_programs_teach_nothing_and_need_no_class_or_plan_of_their_own(
     solve_and_check(engine, constraints, objectives, feasible)
     assert len(set(planned)) == len(planned)
     assert {fingerprint for _, fingerprint in planned} <= {constraints.fingerprint}
-
-
-def test_added_rows_hold_in_the_new_class_and_not_in_the_old(new_engine):
-    engine = new_engine()
-    for rng, original, everything, objectives in tiny_programs(SEEDS[::3]):
-        constraints, feasible, objectives = original, everything, objectives[:4]
-        solve_and_check(engine, original, objectives, everything)
-        for height in (1, 2):
-            matrix = rng.integers(-3, 4, (height, original.variables))
-            upper = matrix @ rng.choice(feasible) if feasible else np.zeros(height)
-            rows = matrix, np.full(height, -UNBOUNDED), upper - (rng.random(height) < 0.3)
-            constraints = engine.add_rows(constraints, integer_rows(*rows))
-            feasible = sorted(set(feasible) & set(truth.integer_feasible_set(*rows)))
-            solve_and_check(engine, constraints, objectives, feasible)
-        solve_and_check(engine, original, objectives, everything)
-
-
-def test_cutting_off_each_answer_lists_them_all_in_order(new_engine):
-    given, objective = LinearConstraint([[3, 4, 5, 6, 2]], 5, 11), np.array([3, 5.5, 4, 9, -1])
-    engine, constraints, feasible = new_engine(), class_of(given), truth.feasible_set(given)
-    while (x := solve_and_check(engine, constraints, objective[None], feasible)[0].x) is not None:
-        feasible.remove(tuple(x))
-        cut = integer_rows([2 * x - 1], [-UNBOUNDED], [x.sum() - 1])
-        constraints = engine.add_rows(constraints, cut)
-    assert not feasible

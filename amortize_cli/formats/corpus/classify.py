@@ -18,6 +18,8 @@ from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
 from amortize_cli.schedule.batch import NO_CLASS, Batch, Programs
+from amortize_cli.structures.base import Structured
+from amortize_cli.structures.names import structure_named
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
@@ -26,11 +28,25 @@ def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
     }
 
 
+def _variables(rows: Rows, row: int) -> int:
+    return rows.objective.offsets.item(row + 1) - rows.objective.offsets.item(row)
+
+
+def _structured(text: str, variables: int, own_rows: Constraints | None) -> Constraints:
+    try:
+        if isinstance(own_rows, Structured):
+            raise InputError("is also in the file of --constraints; give it once")
+        return structure_named(text).of_size(variables, own_rows)
+    except InputError as error:
+        raise Fault("structure", str(error)) from None
+
+
 class _Entry(NamedTuple):
     matrices: dict[str, Ragged]
     row: int
     sign: float
     constant: float
+    structure: str | None = None
 
 
 class ConstraintTable:
@@ -50,9 +66,11 @@ class ConstraintTable:
                 codes, texts = columns.categories("class_key", found["class_key"])
                 sense_codes, senses = columns.categories("sense", found.get("sense", nulls))
                 constants = columns.numbers("offset", found.get("offset", nulls), 0.0)
+                kinds, structures = columns.categories("structure", found.get("structure", nulls))
                 for row, code in enumerate(codes.tolist()):
                     sign = sign_of(senses[sense_codes[row]])
-                    self._add(texts[code], _Entry(matrices, row, sign, float(constants[row])))
+                    constant, structure = float(constants[row]), structures[kinds[row]]
+                    self._add(texts[code], _Entry(matrices, row, sign, constant, structure))
             except Fault as fault:
                 raise InputError(f"{place(self.name, chunk, row)}: {fault}") from fault
 
@@ -81,8 +99,11 @@ class ConstraintTable:
         if (entry := self._entries.get(key)) is None:
             raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
         try:
-            layout = key, variables
-            return memo.find(layout) or memo.add(layout, variables, _arrays(*entry[:2]))
+            layout, arrays = (key, variables), _arrays(*entry[:2])
+            if entry.structure and not arrays:
+                return _structured(entry.structure, variables, None)
+            own = memo.find(layout) or memo.add(layout, variables, arrays)
+            return _structured(entry.structure, variables, own) if entry.structure else own
         except Fault as fault:
             raise Fault(fault.column, f"for {key!r} in {self.name}: {fault.problem}") from fault
 
@@ -99,6 +120,8 @@ class Classifier:
         compared = list(rows.matrices.values())
         if self._table is not None:
             compared.append(Ragged(rows.key_codes, np.arange(len(rows) + 1)))
+        if len(rows.structure_texts) > 1:
+            compared.append(Ragged(rows.structure_codes, np.arange(len(rows) + 1)))
         layouts, firsts = group_layouts(offsets, compared)
         unusable = [*rows.faults, *(() if skipped is None else skipped.tolist())]
         layouts[unusable] = len(firsts)
@@ -113,7 +136,7 @@ class Classifier:
         owners, rejected = [NO_CLASS] * (len(firsts) + 1), {}
         for layout, key in zip(needed.tolist(), keys, strict=True):
             try:
-                constraints = self._memo.find(key) or self._new(rows, firsts.item(layout), key)
+                constraints = self._class(rows, firsts.item(layout), key)
             except Fault as fault:
                 rejected[layout] = fault.with_traceback(None)
                 continue
@@ -130,9 +153,15 @@ class Classifier:
         rows.faults.update(batch.faults)
         return batch
 
+    def _class(self, rows: Rows, row: int, key: bytes) -> Constraints:
+        if not (text := rows.structure_texts[rows.structure_codes.item(row)]):
+            return self._memo.find(key) or self._new(rows, row, key)
+        has_rows = self._table is not None or _arrays(rows.matrices, row)
+        own = self._memo.find(key) or self._new(rows, row, key) if has_rows else None
+        return _structured(text, _variables(rows, row), own)
+
     def _new(self, rows: Rows, row: int, key: bytes) -> Constraints:
-        arrays, offsets = _arrays(rows.matrices, row), rows.objective.offsets
-        variables = offsets.item(row + 1) - offsets.item(row)
+        arrays, variables = _arrays(rows.matrices, row), _variables(rows, row)
         if self._table is None and not arrays:
             remedy = "give a_indptr, a_indices and a_data, or a_dense ([] for no constraints)"
             raise Fault("a_indptr", f"is missing; {remedy}, or pass --constraints FILE")

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amortize_cli.base.arrow import presence, to_numpy
+from amortize_cli.base.arrow import from_numpy, presence, to_numpy
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import Ragged
 from amortize_cli.problem.numbers.large_integers import LARGEST_EXACT, TEXT_BYTES, bound_as_text
@@ -126,6 +126,10 @@ def spelled(array: pa.Array) -> pa.Array:
 
 def categories(name: str, array: pa.Array) -> tuple[np.ndarray, list[str | None]]:
     """Return a code for each row, and the text that each code stands for."""
+    if pa.types.is_dictionary(array.type) and not array.null_count:
+        used, codes = np.unique(to_numpy(array.indices), return_inverse=True)
+        own_codes, texts = categories(name, array.dictionary.take(from_numpy(used)))
+        return own_codes[codes], texts
     array = plain(array)
     if array.null_count == len(array):
         return np.zeros(len(array), np.int64), [None]

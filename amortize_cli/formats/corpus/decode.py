@@ -23,6 +23,7 @@ COLUMNS = (
     "id",
     "objective",
     *CONSTRAINT_COLUMNS,
+    "structure",
     "sense",
     "offset",
     "names",
@@ -50,6 +51,8 @@ class Rows:
     constants: np.ndarray
     key_codes: np.ndarray
     key_texts: list[str | None]
+    structure_codes: np.ndarray
+    structure_texts: list[str | None]
     names: tuple[pa.Array, np.ndarray, np.ndarray | None] | None
     gold: Gold | None
     faults: Faults
@@ -134,6 +137,7 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
         signs[sense_codes],
         columns.numbers("offset", column("offset"), 0.0).astype(np.float64),
         *columns.categories("class_key", column("class_key")),
+        *columns.categories("structure", column("structure")),
         columns.unnest("names", found["names"]) if "names" in found else None,
         None,
         dict(chunk.faults),

@@ -210,6 +210,10 @@ def _text(value: Any) -> str:
     return value.encode().decode()
 
 
+def _structure(value: Any) -> str:
+    return json.dumps(value) if isinstance(value, dict) else _text(value)
+
+
 def _label(value: Any) -> str | int:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise TypeError
@@ -225,5 +229,6 @@ _COLUMNS: dict[str, tuple[Callable[[Any], Any], pa.DataType | Callable[[Any], pa
     **dict.fromkeys(("id", "class_key"), (_label, _as_labels, "a string or an integer")),
     "a_dense": (_list_of(_NUMBERS[0]), pa.list_(_NUMBERS[1]), "a list of lists of numbers"),
     "names": (_list_of(_text), pa.list_(pa.string()), "a list of strings"),
+    "structure": (_structure, pa.string(), 'a name such as "tree", or an object'),
     "sense": (_text, pa.string(), '"max" or "min"'),
 }

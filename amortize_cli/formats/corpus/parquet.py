@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ import pyarrow.parquet as pq
 from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError, first_line
 from amortize_cli.formats.corpus.source import BATCH_NUMBERS, BATCH_ROWS, Chunk, match_names
+
+_REPEATING = re.compile(r"names\.|structure$", re.IGNORECASE)
 
 
 class ParquetSource:
@@ -31,8 +34,8 @@ class ParquetSource:
         if metadata.num_rows not in (0, self.rows) or self.cuts != sorted(self.cuts):
             raise InputError(f"{path}: its footer's row counts are damaged; write it again")
         self.batch_rows = max(1, min(BATCH_NUMBERS // widest, BATCH_ROWS))
-        # Variable names repeat from row to row, and decoding them all would dwarf the rest.
-        self._as_dictionaries = [leaf for leaf in leaves if leaf.lower().startswith("names.")]
+        # These repeat from row to row, and decoding them all would dwarf the rest.
+        self._as_dictionaries = [leaf for leaf in leaves if _REPEATING.match(leaf)]
 
     def column_names(self) -> list[str]:
         return self._names

@@ -41,4 +41,4 @@ _FOREIGN = {
     **RESERVED,
 }
 CORPUS = Vocabulary((*COLUMNS, "class_key"), _FOREIGN)
-TABLE = Vocabulary(("class_key", "sense", "offset", *CONSTRAINT_COLUMNS), _FOREIGN)
+TABLE = Vocabulary(("class_key", "sense", "offset", "structure", *CONSTRAINT_COLUMNS), _FOREIGN)

@@ -13,8 +13,8 @@ from typing import TextIO
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.srl.answers import Answer
 from amortize_cli.formats.srl.constraints import Span
-from amortize_cli.formats.srl.labels import respell
 from amortize_cli.formats.srl.scores import errors_at
+from amortize_cli.structures.roles import respell
 
 MAX_WORDS = 100_000
 

@@ -13,10 +13,12 @@ import numpy as np
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_NONZEROS, MAX_VARIABLES
 from amortize_cli.formats.corpus_writer import ConstraintArrays
-from amortize_cli.formats.srl.labels import LabelSet, is_core
+from amortize_cli.formats.srl.labels import LabelSet
+from amortize_cli.structures.roles import is_core, need_of
 
 Span = tuple[int, int]
 FAMILIES = frozenset({"one-label", "overlap", "unique", "references", "continuations", "legal"})
+_FAMILY_OF_NEED = {False: "references", True: "continuations"}
 _FEW_CANDIDATES = 16
 
 # Rows of one shape: their variables (a row each), the coefficients, and both bounds.
@@ -120,11 +122,10 @@ def _blocks(
                 yield variables[None, :, label], 1, -np.inf, 0
             elif "unique" in families:
                 yield variables[None, :, label], 1, -np.inf, 1
-        elif {"R-": "references", "C-": "continuations"}.get(role[:2]) in families:
-            base = labels.index.get(role[2:])
+        elif (need := need_of(role)) and _FAMILY_OF_NEED[need.is_earlier] in families:
+            base = labels.index.get(need.role)
             for candidate, variable in enumerate(variables[:, label]):
-                # A reference needs its referent anywhere, a continuation needs it earlier.
-                others = place != place[candidate] if role[0] == "R" else place < place[candidate]
+                others = place < place[candidate] if need.is_earlier else place != place[candidate]
                 supports = variables[:0, 0] if base is None else variables[others, base]
                 if role != "C-V" or (after_verb and not after_verb[candidate]):
                     yield _implies_any(variable, supports)

@@ -16,9 +16,10 @@ from tqdm import tqdm
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, write_rows
 from amortize_cli.formats.srl.constraints import FAMILIES, Span, srl_constraints
-from amortize_cli.formats.srl.labels import LabelSet, is_core, is_propbank, is_verb
+from amortize_cli.formats.srl.labels import LabelSet
 from amortize_cli.formats.srl.predicates import Predicate
 from amortize_cli.formats.srl.scores import ScoresTable, errors_at
+from amortize_cli.structures.roles import is_core, is_propbank, is_verb
 
 # The corpus remembers how its scores were read, so that `export` needs no options again.
 METADATA_KEY = b"amortize.srl"

@@ -4,37 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 from amortize_cli.base.errors import InputError
+from amortize_cli.structures.roles import respell
 
 NULL_SPELLINGS = ("O", "NULL", "NONE", "NIL", "_", "-", "*", "")
-_VERB_ROLES = ("V", "C-V")
-_PROPBANK = re.compile(r"((?:[RC]-)*)(?:A(?:RG)?((?:\d|A)(?:-\w+)?|M(?:-\w+)?)|V)", re.IGNORECASE)
-_CORE = re.compile(r"ARG[\dA]")
-
-
-@lru_cache(4096)
-def respell(label: str, stem: str = "ARG") -> str:
-    """Spell a PropBank label with `stem`, `A` or `ARG`. Any other label stays as it is."""
-    match = _PROPBANK.fullmatch(label.strip())
-    if match is None:
-        return label.strip()
-    return (match[1] + (stem + match[2] if match[2] else "V")).upper()
-
-
-def is_propbank(label: str) -> bool:
-    return _PROPBANK.fullmatch(label) is not None
-
-
-def is_core(role: str) -> bool:
-    return _CORE.fullmatch(role) is not None
-
-
-def is_verb(role: str) -> bool:
-    """The verb is given, so no scorer counts it as an argument."""
-    return role in _VERB_ROLES
 
 
 class LabelSet:
@@ -53,7 +28,7 @@ class LabelSet:
                 twin = self.names[self.index[role]]
                 raise InputError(f"labels {self.names[index]} and {twin} are one role: keep one")
             if role[:2] in ("B-", "I-"):
-                raise InputError(f"label {role} tags a word: give scores for whole spans instead")
+                raise InputError(f"label {role} tags a word: use `amortize import tags`")
         self.null = self._find_null(null_label)
 
     def __len__(self) -> int:

@@ -13,8 +13,9 @@ from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.formats.corpus_writer import objective_fault
 from amortize_cli.formats.srl.constraints import Span
-from amortize_cli.formats.srl.labels import LabelSet, is_core, respell
+from amortize_cli.formats.srl.labels import LabelSet
 from amortize_cli.formats.srl.records import Record, lower_keys
+from amortize_cli.structures.roles import is_core, respell
 
 COLUMNS = (
     *("id", "sentence_id", "predicate", "position", "length", "words", "core_roles"),

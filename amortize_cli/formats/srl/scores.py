@@ -15,9 +15,10 @@ import pyarrow as pa
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import describe_ignored
 from amortize_cli.formats.srl.headers import ignored_names
-from amortize_cli.formats.srl.labels import LabelSet, respell
+from amortize_cli.formats.srl.labels import LabelSet
 from amortize_cli.formats.srl.predicates import COLUMNS, Predicate, parse_predicate, score_keys
 from amortize_cli.formats.srl.records import is_parquet, lower_keys, parquet_schema, read_records
+from amortize_cli.structures.roles import respell
 
 logger = logging.getLogger(__name__)
 

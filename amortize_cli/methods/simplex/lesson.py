@@ -28,7 +28,7 @@ ROUND_EFFORT, ENTRY_EFFORT = 50e3, 12
 
 
 class Cuts(NamedTuple):
-    """It never changes, and names its class, as a scratch may be shared with other classes."""
+    """It never changes, and names its class, as the relaxations of a class share a scratch."""
 
     fingerprint: bytes
     class_rows: Rows
@@ -47,7 +47,7 @@ def cuts_for(problem: Problem, plain: Model, earlier: Cuts | None) -> Cuts:
     own = problem.constraints
     if earlier and earlier.fingerprint == own.fingerprint:
         return earlier
-    if earlier and own.with_rows(earlier.class_rows).fingerprint == own.fingerprint:
+    if earlier and np.array_equal(own.with_rows(earlier.class_rows).packed, own.packed):
         return _with_pool(problem, plain, earlier.pool)
     return Cuts(own.fingerprint, own.rows, Pool.empty(), plain)
 

@@ -4,6 +4,8 @@ SOLVER_COLOUR, OTHER_COLOUR = "#555555", "#999999"
 # Greens answer from the constraints, blues from cached proofs, reds by approximation.
 SOURCE_COLOURS = {
     "relaxation": "#a6dba0",
+    "viterbi": "#66c2a5",
+    "edmonds": "#41ae76",
     "knapsack": "#117777",
     "path": "#77aa55",
     "matching": "#558866",

@@ -293,7 +293,7 @@ def test_a_bad_row_is_named_and_nothing_is_lost(amortize, tmp_path, change, mess
         (json.dumps([ROW]), [], "one JSON object a line"),
         ('{"id": 1}', [], "has no scores"),
         (json.dumps(candidate(A0=1, A1=2)), [], "--null-label"),
-        (json.dumps(candidate(**{"B-A0": 1, "O": 0})), [], "whole spans"),
+        (json.dumps(candidate(**{"B-A0": 1, "O": 0})), [], "import tags"),
         (json.dumps(ROW), ["--null-label", "none"], "not among the labels"),
         (json.dumps(ROW), ["--labels", "A0,ARG0,O"], "are one role"),
         (json.dumps(ROW), ["--labels", "A0,O"], "not in the list of labels"),

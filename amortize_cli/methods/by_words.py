@@ -1,0 +1,59 @@
+"""A structure's own search as a method, for classes that add rows or a callback to the structure.
+
+It ignores those, as they only narrow the feasible set. The judge sees whether they hold.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amortize_cli.methods.offers import offered_at_once
+from amortize_cli.methods.protocol import Cost, Prepared
+from amortize_cli.problem.sentences import Sentences, as_assignments
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Offers, Work
+from amortize_cli.structures.base import Structure, Structured
+
+
+@dataclass
+class ByWords:
+    kind: type[Structure]
+    # Answers sentences, and returns the effort. The source of those that needed it becomes 1.
+    search: Callable[[Any, Sentences], float]
+
+    def likely_cost(self, problem: Problem) -> Cost | None:
+        """A bare structure has had its search before it got here."""
+        own = problem.constraints
+        if isinstance(own, Structured) and isinstance(own.structure, self.kind) and not own.is_bare:
+            return Cost(setup=0, each=200 + 4 * problem.variables)
+        return None
+
+    def prepare(self, problem: Problem, budget: float) -> Prepared:
+        own, cost = problem.constraints, self.likely_cost(problem)
+        assert isinstance(own, Structured) and cost is not None
+        return Prepared(_Plan(self, own.structure, own.length, cost.each), 0)
+
+
+class _Plan(NamedTuple):
+    method: ByWords
+    structure: Structure
+    length: int
+    each: float
+    nbytes: int = 0
+
+    def answer(
+        self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
+    ) -> Offers:
+        some = offered_at_once(work, programs[: int(budget / self.each) + 1])
+        count, variables = len(some), work.chosen.shape[1]
+        picks, lengths = np.zeros(count * self.length, np.int64), np.full(count, self.length)
+        starts, places = some * variables, np.arange(count) * self.length
+        sentences = Sentences.of(work.sharpened.reshape(-1), starts, lengths, places, picks)
+        effort = self.method.search(self.structure, sentences)
+        return Offers(
+            as_assignments(picks, count, variables), sentences.facts["gap"].copy(), effort
+        )

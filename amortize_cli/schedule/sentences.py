@@ -1,0 +1,69 @@
+"""The first step of `auto` for a bare structure: its own search, over all lengths at once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from amortize_cli.base.crew import aside, stop_if_dismissed
+from amortize_cli.methods.table import SEARCHES
+from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.sentences import Sentences, as_assignments
+from amortize_cli.problem.work import OPEN, OPTIMAL
+from amortize_cli.schedule.constants import SENTENCES_AT_ONCE, SENTENCES_TO_SHARE
+from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.matrix import refuse_invalid, solve_matrix
+from amortize_cli.schedule.sharing import threads_for, work_through
+from amortize_cli.schedule.sources import source_names
+from amortize_cli.structures.base import Structure, Structured
+
+_BY_KIND = {
+    method.kind: (method.search, source_names().index(name)) for name, method in SEARCHES.items()
+}
+
+
+def has_search(engine: Engine, structure: Structure) -> bool:
+    return engine.searches_first and type(structure) in _BY_KIND
+
+
+def search(engine: Engine, structure: Structure, sentences: Sentences) -> None:
+    """Answer them in place. Those that stay open need their classes."""
+    (run, source), count = _BY_KIND[type(structure)], len(sentences.lengths)
+    jobs = engine.context.jobs
+    size = SENTENCES_AT_ONCE if jobs == 1 else SENTENCES_TO_SHARE
+
+    def search_some(first: int, stop: int) -> tuple[int, int]:
+        end = min(first + size, stop)
+        effort = aside(run, structure, sentences.between(first, end))
+        engine.context.pulse()
+        stop_if_dismissed()
+        return end, threads_for(jobs, effort, end - first, stop - end, 0)
+
+    if count <= size:
+        run(structure, sentences)
+    else:
+        work_through(jobs, search_some, 0, count)
+    sentences.facts["source"] *= np.uint8(source)
+    engine.count_lengths(structure, sentences.lengths)
+
+
+def solve_with_search(
+    engine: Engine, constraints: Constraints, matrix: np.ndarray, sign: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """As `solve_matrix`, for a bare structure that `has_search`."""
+    assert isinstance(constraints, Structured)
+    (count, variables), words = matrix.shape, constraints.length
+    items, picks = np.arange(count), np.zeros(count * words, np.int64)
+    lengths, signs = np.full(count, words), np.full(count, sign)
+    found = Sentences.of(
+        matrix.reshape(-1), items * variables, lengths, items * words, picks, signs
+    )
+    search(engine, constraints.structure, found)
+    chosen, facts = as_assignments(picks, count, variables), found.facts
+    figures = np.array([found.values, found.values])
+    if len(unproven := (facts["status"] != OPTIMAL).nonzero()[0]):
+        refuse_invalid(matrix, sign)
+        chosen[unproven], left = 0, (facts["status"] == OPEN).nonzero()[0]
+        if len(left):
+            solved = solve_matrix(engine, constraints, matrix[left], sign)
+            chosen[left], facts[left], figures[:, left] = solved
+    return chosen, facts, figures

@@ -1,0 +1,6 @@
+"""Feasible sets that users name in place of a matrix. Each serves items of every length."""
+
+from amortize_cli.structures.tags import Tags
+from amortize_cli.structures.tree import Tree
+
+__all__ = ["Tags", "Tree"]
