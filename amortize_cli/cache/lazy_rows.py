@@ -12,7 +12,7 @@ from amortize_cli.problem.constraints import Constraints, Rows, stacked
 # A row stands in every relaxation once it has been broken this often.
 BREACHES_TO_STAND = 2
 # The standing rows may have this many times the class's non-zeros, as each slows every solve.
-STANDING_SHARE = 8
+STANDING_SHARE = 4
 # They change only by this share or more, as their relaxation must then be made again.
 STANDING_GROWTH = 0.125
 # Checking more non-zeros than this would cost more than a separator. The least used then go.

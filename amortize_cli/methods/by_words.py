@@ -18,12 +18,16 @@ from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.structures.base import Structure, Structured
 
+# A search starts with these too. They are what it may cost to set up a few classes instead.
+MAX_SAVINGS = 100e6
+
 
 @dataclass
 class ByWords:
     kind: type[Structure]
-    # Answers sentences, and returns the effort. The source of those that needed it becomes 1.
-    search: Callable[[Any, Sentences], float]
+    # Answers sentences. The source of those that needed more than the argmax becomes 1. It gets the
+    # effort that earlier ones have saved for hard ones, and returns its effort and the savings.
+    search: Callable[[Any, Sentences, float], tuple[float, float]]
 
     def likely_cost(self, problem: Problem) -> Cost | None:
         """A bare structure has had its search before it got here."""
@@ -53,7 +57,7 @@ class _Plan(NamedTuple):
         picks, lengths = np.zeros(count * self.length, np.int64), np.full(count, self.length)
         starts, places = some * variables, np.arange(count) * self.length
         sentences = Sentences.of(work.sharpened.reshape(-1), starts, lengths, places, picks)
-        effort = self.method.search(self.structure, sentences)
+        effort, _ = self.method.search(self.structure, sentences, 0.0)
         return Offers(
             as_assignments(picks, count, variables), sentences.facts["gap"].copy(), effort
         )

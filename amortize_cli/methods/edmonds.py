@@ -45,8 +45,8 @@ class Graph(NamedTuple):
     path: np.ndarray
 
 
-def search(tree: Tree, sentences: Sentences) -> float:
-    return _search(tree.many_roots, *sentences)
+def search(tree: Tree, sentences: Sentences, savings: float) -> tuple[float, float]:
+    return _search(tree.many_roots, *sentences), savings
 
 
 METHOD = ByWords(Tree, search)

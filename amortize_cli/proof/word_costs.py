@@ -69,8 +69,12 @@ def pick_bests(sentence: Sentence, facts: np.record) -> None:
 
 @inlined
 def units_per_score(sentence: Sentence, facts: np.record) -> float:
-    """The roundings of all words together take half the tolerance at most."""
-    return min(2.0 * (len(sentence.picks) + 1) / facts.tolerance, MAX_UNITS_PER_SCORE)
+    """The roundings of all words together take half the tolerance at most.
+
+    As a power of two, it keeps scores on a grid, which helps to prove ties.
+    """
+    enough = min(2.0 * (len(sentence.picks) + 1) / facts.tolerance, MAX_UNITS_PER_SCORE)
+    return float_of(((bits_of(enough) >> 52) + 1) << 52)
 
 
 @subroutine

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,15 +13,24 @@ from amortize_cli.base import clock
 from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 from amortize_cli.cache.context import Context
 from amortize_cli.cache.memory import Cache
+from amortize_cli.methods.by_words import MAX_SAVINGS
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import Work
 from amortize_cli.reuse.learn import Learner
 from amortize_cli.schedule.schemes import SCHEMES
-from amortize_cli.structures.base import Structure, Structured
+from amortize_cli.structures.base import Structured
 
 if TYPE_CHECKING:
     from amortize_cli.cache.view import Access
+
+
+@dataclass
+class Searched:
+    """What the search of one structure has done."""
+
+    lengths: set[int] = field(default_factory=set)
+    savings: float = MAX_SAVINGS
 
 
 class Engine:
@@ -51,7 +60,7 @@ class Engine:
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
         self.searches_first = settings.scheme == "auto" and not warming
-        self._lengths: defaultdict[bytes, set[int]] = defaultdict(set)
+        self.searched: defaultdict[bytes, Searched] = defaultdict(Searched)  # by digest
 
     def solve(self, constraints: Constraints, work: Work, ahead: int | None = None) -> float:
         """End every program, and return the effort. `ahead` more follow, if that is known.
@@ -73,13 +82,7 @@ class Engine:
             if known:
                 self.cache.release(known)
 
-    def count_lengths(self, structure: Structure, lengths: np.ndarray) -> None:
-        """Each length of a structure is a class, although its search makes none."""
-        seen, before = self._lengths[structure.digest], len(self._lengths[structure.digest])
-        seen.update(lengths.tolist())
-        self.context.counts["classes"] += len(seen) - before
-
     def _is_counted(self, constraints: Constraints) -> bool:
         if not isinstance(constraints, Structured) or not constraints.is_bare:
             return False
-        return constraints.length in self._lengths[constraints.structure.digest]
+        return constraints.length in self.searched[constraints.structure.digest].lengths

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.base.crew import aside, stop_if_dismissed
+from amortize_cli.base.crew import aside
 from amortize_cli.methods.table import SEARCHES
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.sentences import Sentences, as_assignments
@@ -28,22 +28,22 @@ def has_search(engine: Engine, structure: Structure) -> bool:
 def search(engine: Engine, structure: Structure, sentences: Sentences) -> None:
     """Answer them in place. Those that stay open need their classes."""
     (run, source), count = _BY_KIND[type(structure)], len(sentences.lengths)
-    jobs = engine.context.jobs
+    jobs, searched = engine.context.jobs, engine.searched[structure.digest]
     size = SENTENCES_AT_ONCE if jobs == 1 else SENTENCES_TO_SHARE
 
     def search_some(first: int, stop: int) -> tuple[int, int]:
         end = min(first + size, stop)
-        effort = aside(run, structure, sentences.between(first, end))
+        some = sentences if count <= size else sentences.between(first, end)
+        effort, searched.savings = aside(run, structure, some, searched.savings)
         engine.context.pulse()
-        stop_if_dismissed()
         return end, threads_for(jobs, effort, end - first, stop - end, 0)
 
-    if count <= size:
-        run(structure, sentences)
-    else:
-        work_through(jobs, search_some, 0, count)
+    work_through(jobs, search_some, 0, count)
     sentences.facts["source"] *= np.uint8(source)
-    engine.count_lengths(structure, sentences.lengths)
+    # Each length is a class, although the search makes none.
+    new = set(sentences.lengths.tolist()) - searched.lengths
+    searched.lengths |= new
+    engine.context.counts["classes"] += len(new)
 
 
 def solve_with_search(

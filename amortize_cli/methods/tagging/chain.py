@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine, unsigned
+from amortize_cli.base.jit import signed, subroutine, unsigned
 
 # The cost of the impossible. Sums stop at it, which only rounds them down.
 DEAD = 1 << 60
@@ -51,18 +51,14 @@ def look_ahead(chain: Chain, costs: np.ndarray, paths: Paths) -> int:
     return paths.ahead[0, width]
 
 
-@inlined
-def best_next(chain: Chain, paths: Paths, word: int, before: int) -> int:
-    """Return any label if none may follow."""
-    through, least = paths.through[word], paths.ahead[word, before]
-    for label in range(len(through)):
-        if through[label] == least and chain.may_follow[before, label]:
-            return label
-    return 0
-
-
 @subroutine
 def trace(chain: Chain, paths: Paths, picks: np.ndarray) -> None:
-    label = paths.through.shape[1]
+    """Where no label may follow, take any."""
+    width = before = paths.through.shape[1]
     for word in range(len(picks)):
-        picks[word] = label = best_next(chain, paths, word, label)
+        through, least, pick = paths.through[word], paths.ahead[word, before], width - 1
+        may_follow = chain.may_follow[before]
+        for label in range(unsigned(width)):
+            is_best = (through[label] == least) & may_follow[label]
+            pick = min(pick, signed(label) if is_best else width)
+        picks[word] = before = pick

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine
-from amortize_cli.methods.tagging.chain import DEAD, Chain, Paths, best_next
+from amortize_cli.base.jit import inlined
 from amortize_cli.structures.tag_rules import NO_NEED, TagRules
 
 # The rules on further sets are left out. That keeps every bound true, and the check sees to them.
@@ -38,28 +37,3 @@ def sets_of(rules: TagRules) -> Sets:
 @inlined
 def may_take(duty: np.record, seen: int) -> bool:
     return (duty.once & seen) | (duty.earlier & ~seen) == 0
-
-
-@subroutine
-def dive(chain: Chain, sets: Sets, paths: Paths, costs: np.ndarray, picks: np.ndarray) -> int:
-    """Follow the best path where the rules allow, owing nothing. Return the cost, or DEAD."""
-    width, seen, total = costs.shape[1], 0, 0
-    before = width
-    for word in range(len(picks)):
-        pick, through = best_next(chain, paths, word, before), paths.through[word]
-        if not _is_free(sets.duties[pick], seen):
-            least = DEAD
-            for label in range(width):
-                is_better = through[label] < least and chain.may_follow[before, label]
-                if is_better and _is_free(sets.duties[label], seen):
-                    pick, least = label, through[label]
-        if not (chain.may_follow[before, pick] and _is_free(sets.duties[pick], seen)):
-            return DEAD
-        total, seen = min(total + costs[word, pick], DEAD), seen | sets.duties[pick].marks
-        picks[word] = before = pick
-    return total if chain.may_follow[before, width] else DEAD
-
-
-@inlined
-def _is_free(duty: np.record, seen: int) -> bool:
-    return (duty.once & seen) | (duty.needs & ~seen) == 0

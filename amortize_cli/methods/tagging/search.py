@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, subroutine
+from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_floats
-from amortize_cli.base.vectors import copy
-from amortize_cli.methods.by_words import ByWords
+from amortize_cli.methods.by_words import MAX_SAVINGS, ByWords
 from amortize_cli.methods.tagging.chain import DEAD, Chain, Paths, chain_of, look_ahead, trace
-from amortize_cli.methods.tagging.memory import Sets, dive, sets_of
+from amortize_cli.methods.tagging.memory import Sets, sets_of
 from amortize_cli.methods.tagging.prices import (
     BOOK,
     DEPOSIT,
+    DEPOSITS_A_WORD,
     OWING,
     TOLL,
     Prices,
@@ -38,12 +38,15 @@ from amortize_cli.structures.tag_rules import TagRules, Tallies, obeys, sets_by_
 from amortize_cli.structures.tags import Tags
 
 # A word may have this many states in the first round, and twice as many in each further one.
-FIRST_BREADTH, MAX_BREADTH = 16, 1 << 13
+FIRST_BREADTH, MAX_BREADTH = 8, 1 << 13
 MAX_STATES = 1 << 19
-STEPS_A_ROUND = 6
-DEPOSITS_A_WORD = 4
-# The first sweep of a round looks this share of the way from the bound to the best answer.
-FIRST_REACH = 8
+# A round ends after so many steps, or sooner once so few prices move.
+STEPS_A_ROUND, FEW_MOVES = 12, 2
+# These are shares of what the runner-up of a word usually costs.
+FIRST_STRIDE, FIRST_REACH = 1.0, 0.5
+REACH_GROWTH = 3
+# About what a sentence would cost in its class. What the search saves on that goes to hard ones.
+FAIR_EFFORT, FAIR_EFFORT_BY_SCORE = 100e3, 100
 
 
 class Desk(NamedTuple):
@@ -54,13 +57,12 @@ class Desk(NamedTuple):
     paths: Paths
     prices: Prices
     sweep: Sweep
-    trial: np.ndarray  # picks
 
 
-def search(tags: Tags, sentences: Sentences) -> float:
+def search(tags: Tags, sentences: Sentences, savings: float) -> tuple[float, float]:
     arena = scratch_floats("tags", STATE.itemsize // 8 * MAX_STATES + MAX_BREADTH)
     rules, by_label, chain, sets = _tables(tags)
-    return _search(rules, by_label, chain, sets, arena, *sentences)
+    return _search(rules, by_label, chain, sets, arena, float(savings), *sentences)
 
 
 METHOD = ByWords(Tags, search)
@@ -81,8 +83,9 @@ def _search(
     of_chain: tuple[np.ndarray, ...],
     of_sets: tuple[np.ndarray, ...],
     arena: np.ndarray,
+    savings: float,
     *arrays: np.ndarray,
-) -> float:
+) -> tuple[float, float]:
     rules, chain, sets = TagRules(*of_rules), Chain(*of_chain), Sets(*of_sets)
     all_, width, longest, effort = Sentences(*arrays), len(rules.need), 0, 0
     for words in all_.lengths:
@@ -91,6 +94,7 @@ def _search(
     room, whole = new_room(longest, width), _new_desk(longest, width, len(sets.is_once), arena)
     for item in range(len(all_.lengths)):
         facts, sentence = all_.facts[item], open_sentence(all_, item, width, room)
+        savings += FAIR_EFFORT + FAIR_EFFORT_BY_SCORE * sentence.objective.size
         if facts.status == OPEN:
             pick_bests(sentence, facts)
         if facts.status == OPEN:
@@ -103,69 +107,94 @@ def _search(
                 trace(chain, whole.paths, picks)
                 is_allowed, effort = obeys(rules, tallies, picks), effort + 2 * costs.size
                 if not is_allowed and least < DEAD:
-                    least, spent = _obey_sets(chain, sets, whole, least, picks)
+                    least, spent = _obey_sets(chain, sets, whole, least, picks, savings)
+                    savings = max(savings - spent, 0.0)
                     is_allowed, effort = obeys(rules, tallies, picks), effort + spent
             settle(sentence, facts, is_allowed, least)
         note_value(all_, item, sentence, room)
-        effort += 100 + sentence.objective.size
-    return float(effort)
+        effort, savings = effort + 100 + sentence.objective.size, min(savings, MAX_SAVINGS)
+    return float(effort), savings
 
 
 @inlined
 def _new_desk(words: int, width: int, sets: int, arena: np.ndarray) -> Desk:
     costs = np.empty((words, width), np.int64)
     paths = Paths(np.empty_like(costs), np.empty((words + 1, width + 1), np.int64))
-    deposits = np.empty(DEPOSITS_A_WORD * words + 8, DEPOSIT)
+    deposits = np.empty(DEPOSITS_A_WORD * (words + 1), DEPOSIT)
     prices = Prices(
         np.empty(1, BOOK), deposits, np.empty(sets, TOLL), np.empty((sets, words), OWING)
     )
     slots, options = arena[:MAX_BREADTH].view(np.int32), np.empty(width + 1, np.int64)
     room = Sweep(arena[MAX_BREADTH:].view(STATE), slots, options)
-    return Desk(costs, np.empty_like(costs), paths, prices, room, np.empty(words, np.int64))
+    return Desk(costs, np.empty_like(costs), paths, prices, room)
 
 
 @subroutine
 def _obey_sets(
-    chain: Chain, sets: Sets, desk: Desk, least: int, picks: np.ndarray
+    chain: Chain, sets: Sets, desk: Desk, least: int, picks: np.ndarray, budget: float
 ) -> tuple[int, int]:
     """Sweep, and improve the prices while that is too wide. Return the bound and the effort.
 
-    `desk.paths` are those of the plain costs, and `picks` become the best answer found.
+    `desk.paths` and `picks` are those of the plain costs. The picks become the best answer found.
     """
-    words, prices, paths = len(picks), desk.prices, desk.paths
-    costs, charged, trial = desk.costs[:words], desk.charged[:words], desk.trial[:words]
-    clear(prices)
-    best, bound, tolls, effort = dive(chain, sets, paths, costs, picks), least, 0, 0
-    breadth, boldness = FIRST_BREADTH, 1.0
-    while least < best and breadth <= MAX_BREADTH:
-        reach, last = max((_aim(least, best) - least) // FIRST_REACH, 1), 0
-        while least < best and last != TOO_WIDE:
-            limit = min(least + reach, best - 1)
-            swept = sweep(chain, sets, prices, paths, costs, desk.sweep, tolls, limit, breadth)
-            least, last, effort = max(least, swept.least), swept.last, effort + swept.effort
-            if last > 0 and desk.sweep.states[last].cost < best:
-                best = desk.sweep.states[last].cost
-                read_back(desk.sweep, last, picks)
-            reach = min(2 * reach, DEAD)
+    words, prices, paths, room = len(picks), desk.prices, desk.paths, desk.sweep
+    costs, charged = desk.costs[:words], desk.charged[:words]
+    usual, grid = _measure(costs)
+    clear(prices, words, signed(FIRST_STRIDE * usual) + 1)
+    first_reach, breadth, bound, tolls, effort = (
+        signed(FIRST_REACH * usual),
+        FIRST_BREADTH,
+        least,
+        0,
+        0,
+    )
+    reach = 0  # Before any prices, look only for a tie.
+    while breadth <= MAX_BREADTH and effort < budget:
+        while True:
+            limit = min(least + reach, DEAD // 2) & -grid
+            swept = sweep(chain, sets, prices, paths, costs, room, tolls, limit, breadth)
+            least, effort = _up_to(grid, max(least, swept.least)), effort + swept.effort
+            if swept.last and room.states[swept.last].cost <= least:
+                read_back(room, swept.last, picks)
+                return least, effort
+            if least >= DEAD // 2 or effort >= budget:
+                return least, effort
+            if swept.least == TOO_WIDE or not prices.book[0].priced:
+                break
+            reach = min(REACH_GROWTH * reach + 1, DEAD)
+        if prices.book[0].priced:
+            first_reach //= 2
         for _ in range(STEPS_A_ROUND):
-            if least >= best:
-                break
-            trace(chain, paths, trial)
-            if not step(sets, prices, trial, boldness * (_aim(least, best) - bound)):
-                break
+            moves = step(sets, prices, picks)
+            if not moves:  # No rule is broken, and none with a price is slack.
+                return bound, effort
             tolls = charge(sets, prices, costs, charged)
-            before, bound = bound, look_ahead(chain, charged, paths) - tolls
-            least, effort = max(least, bound), effort + 2 * costs.size
-            boldness *= 1.0 if bound > before else 0.8
-            found = dive(chain, sets, paths, costs, trial)
-            if found < best:
-                best = found
-                copy(trial, 0, picks, 0, words)
-        breadth *= 2
-    return min(least, best), effort
+            bound, effort = look_ahead(chain, charged, paths) - tolls, effort + 2 * costs.size
+            least = _up_to(grid, max(least, bound))
+            trace(chain, paths, picks)
+            if moves <= FEW_MOVES:
+                break
+        reach, breadth = first_reach, 2 * breadth
+    return least, effort
 
 
 @inlined
-def _aim(least: int, best: int) -> int:
-    """Without an answer, guess from the bound. A unit is about 2^-36 of a score."""
-    return best if best < DEAD // 2 else min(2 * least + (1 << 36), DEAD)
+def _up_to(grid: int, bound: int) -> int:
+    return (bound + grid - 1) & -grid
+
+
+@inlined
+def _measure(costs: np.ndarray) -> tuple[float, int]:
+    """Return what the runner-up of a word usually costs, and a power of two that divides all costs.
+
+    The mean is geometric, so that neither near ties nor masks take it over.
+    """
+    total, count, bits = 0.0, 0, DEAD
+    for word in range(len(costs)):
+        margin = DEAD
+        for label in range(unsigned(costs.shape[1])):
+            cost = costs[word, label]
+            margin, bits = min(margin, cost if cost else DEAD), bits | cost
+        if margin < DEAD:
+            total, count = total + np.log(margin), count + 1
+    return np.exp(total / max(count, 1)), bits & -bits

@@ -31,8 +31,8 @@ class Sweep(NamedTuple):
 
 
 class Swept(NamedTuple):
-    least: int  # a limit on every answer's cost
-    last: int  # the last state of the best answer found, 0 for none, or TOO_WIDE
+    least: int  # a limit on every answer's cost, or TOO_WIDE
+    last: int  # the last state of the best answer found, or 0
     effort: int
 
 
@@ -48,54 +48,68 @@ def sweep(
     limit: int,
     breadth: int,
 ) -> Swept:
-    """Give up once a word has more states than `breadth`, a power of two."""
+    """A word keeps only its first `breadth` states, a power of two. Among ties those often do."""
     (words, width), states, slots = costs.shape, room.states, room.slots[: 2 * breadth]
     for slot in range(len(slots)):
         slots[slot] = 0
     start = states[0]
     start.seen, start.owed, start.cost, start.base, start.label = 0, 0, 0, -tolls, width
-    first, count, dropped, effort = 0, 1, DEAD, 0
+    first, count, dropped, effort, is_whole = 0, 1, DEAD, 0, True
     for word in range(words):
-        through, stop, lowest, options = paths.through[word], count, DEAD, 0
+        through, stop, full = paths.through[word], count, min(count + breadth, len(states))
+        if first == stop:
+            break
+        options, beyond = _list_options(states[first:stop], through, limit, room.options)
+        dropped, effort = min(dropped, beyond), effort + width
         for parent in range(first, stop):
-            lowest = min(lowest, states[parent].base)
-        for label in range(width):
-            room.options[options] = label
-            is_near = lowest + through[label] <= limit
-            options += is_near
-            dropped = min(dropped, DEAD if is_near else lowest + through[label])
-        effort += 2 * width + 3 * options * (stop - first)
-        for parent in range(first, stop):
-            old = states[parent]
+            old, effort = states[parent], effort + 3 * options
             for at in range(options):
                 label = room.options[at]
                 duty, bound = sets.duties[label], old.base + through[label]
                 if not (chain.may_follow[old.label, label] and may_take(duty, old.seen)):
                     continue
+                seen, cost = old.seen | duty.marks, min(old.cost + costs[word, label], DEAD)
+                owed, base = (old.owed | duty.needs) & ~seen, 0
                 if bound <= limit:
-                    seen, cost = old.seen | duty.marks, min(old.cost + costs[word, label], DEAD)
-                    owed = (old.owed | duty.needs) & ~seen
-                    base = cost + correction(prices, word, seen, owed)
-                    bound, effort = base + paths.ahead[word + 1, label], effort + 20
-                    if bound <= limit:
-                        at_slot = _slot_of(states, slots, stop, seen, owed, label)
-                        if slots[at_slot] < stop:
-                            if count - stop == breadth or count == len(states):
-                                return Swept(0, TOO_WIDE, effort)
-                            slots[at_slot], states[count].cost, count = count, DEAD + 1, count + 1
-                        new = states[slots[at_slot]]
-                        if cost < new.cost:
-                            new.seen, new.owed, new.cost, new.base = seen, owed, cost, base
-                            new.label, new.parent = label, parent
-                        continue
-                dropped = min(dropped, bound)
+                    base, effort = cost + correction(prices, word, seen, owed), effort + 20
+                    bound = base + paths.ahead[word + 1, label]
+                if bound > limit:
+                    dropped = min(dropped, bound)
+                    continue
+                slot = _slot_of(states, slots, stop, seen, owed, label)
+                if slots[slot] < stop:
+                    if count == full:
+                        is_whole = False
+                        break
+                    slots[slot], states[count].cost, count = count, DEAD + 1, count + 1
+                if cost < states[slots[slot]].cost:
+                    new = states[slots[slot]]
+                    new.seen, new.owed, new.cost, new.base = seen, owed, cost, base
+                    new.label, new.parent = label, parent
+            if count == full and not is_whole:
+                break
         first = stop
-    last, least = 0, DEAD
+    last, cost = 0, DEAD
     for number in range(first, count):
         state = states[number]
-        if not state.owed and chain.may_follow[state.label, width] and state.cost < least:
-            last, least = number, state.cost
-    return Swept(min(least, dropped), last, effort)
+        if not state.owed and chain.may_follow[state.label, width] and state.cost < cost:
+            last, cost = number, state.cost
+    return Swept(min(cost, dropped) if is_whole else TOO_WIDE, last, effort)
+
+
+@inlined
+def _list_options(
+    parents: np.ndarray, through: np.ndarray, limit: int, options: np.ndarray
+) -> tuple[int, int]:
+    """Count the labels that some parent may afford, and return the least bound of the others."""
+    lowest, count, beyond = DEAD, 0, DEAD
+    for parent in range(len(parents)):
+        lowest = min(lowest, parents[parent].base)
+    for label in range(len(through)):
+        is_near = lowest + through[label] <= limit
+        options[unsigned(count)], count = label, count + is_near
+        beyond = min(beyond, DEAD if is_near else lowest + through[label])
+    return count, beyond
 
 
 @inlined
