@@ -10,8 +10,8 @@ from tests.corpora import ROOT
 PACKAGE = ROOT / "amortize_cli"
 # Each may import only those after it. The first two stand for the package itself.
 ORDER = (
-    "__main__", "__init__", "cli", "reports", "runs", "synthetic", "api", "formats", "schedule",
-    "reuse", "infnet", "cache", "methods", "proof", "structures", "problem", "base",
+    "__main__", "__init__", "cli", "reports", "runs", "synthetic", "training", "api", "formats",
+    "schedule", "reuse", "infnet", "cache", "methods", "proof", "structures", "problem", "base",
 )  # fmt: skip
 
 
@@ -38,10 +38,10 @@ def test_a_part_imports_only_those_below_it(part):
     assert paths and upwards == []
 
 
-def test_every_package_has_its_place_and_only_three_modules_lie_loose():
+def test_every_package_has_its_place_and_only_four_modules_lie_loose():
     loose = {path.stem for path in PACKAGE.glob("*.py")}
     packages = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.glob("*/**/*.py")}
-    assert loose == {"synthetic", "__init__", "__main__"}
+    assert loose == {"synthetic", "training", "__init__", "__main__"}
     assert loose | packages == set(ORDER)
 
 
