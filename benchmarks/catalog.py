@@ -43,6 +43,7 @@ class Catalog:
         scale: int = 1,
     ) -> None:
         self.scratch, self.seed, self.shuffle, self.scale = scratch, seed, shuffle, scale
+        self.folder = folder
         self.real = _real_corpora(folder) if folder else {}
         self.names = [*(self.real if folder else STAND_INS), *ALWAYS_SYNTHETIC]
 

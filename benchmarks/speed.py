@@ -16,8 +16,12 @@ from benchmarks.sections.interfaces import interfaces
 from benchmarks.sections.leads import leads, peers
 from benchmarks.sections.paper import paper
 from benchmarks.sections.process import process
+from benchmarks.sections.structures import tours, words
 
-SECTIONS = {one.__name__: one for one in (leads, peers, interfaces, warm, rerun, process, paper)}
+SECTIONS = {
+    one.__name__: one
+    for one in (leads, peers, interfaces, words, tours, warm, rerun, process, paper)
+}
 
 
 def command_line() -> argparse.ArgumentParser:
