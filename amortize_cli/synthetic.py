@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import json
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ _PHRASES = {
     "R-A1": ("that", "which"),
 }
 _LABELS = (*_PHRASES, "O")
+TAG_LABELS = ("O", "B-V", "B-A0", "I-A0", "B-A1", "I-A1", "B-A2", "I-A2", "B-R-A0")
 # The labels that the simulated model confuses each one with.
 _RIVALS = {"A0": ("A1",), "A1": ("A0", "A2"), "A2": ("A1", "A3"), "O": ("A1", "A2", "AM-LOC")}
 _OTHER_RIVALS = ("O", "A2", "AM-TMP")
@@ -114,8 +115,41 @@ def _logits(rng: np.random.Generator, label: str, background: np.ndarray) -> dic
 
 def write_srl_scores(path: Path, count: int, seed: int = 0) -> None:
     """Write `srl_scores` as JSON Lines."""
+    _write_lines(path, srl_scores(count, seed))
+
+
+def _write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
     with published(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(record) + "\n" for record in srl_scores(count, seed))
+        file.writelines(json.dumps(record) + "\n" for record in records)
+
+
+def tag_scores(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """Yield the sentences of `srl_scores` as a tagger of their core roles would score them."""
+    rng = np.random.default_rng(seed)
+    for row in srl_scores(count, seed):
+        gold = ["O"] * len(row["words"])
+        gold[row["position"]] = "B-V"
+        for start, end, role in map(dict.values, row["gold"]):
+            if f"B-{role}" in TAG_LABELS:
+                gold[start:end] = [f"B-{role}"] + [f"I-{role}"] * (end - start - 1)
+        scores = _noisy(rng, [TAG_LABELS.index(label) for label in gold], len(TAG_LABELS))
+        kept = {name: row[name] for name in ("id", "words")}
+        yield kept | {"labels": TAG_LABELS, "gold": gold, "scores": scores}
+
+
+def arc_scores(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """Likewise for a parser. A phrase hangs from its last word, and that from the verb."""
+    rng = np.random.default_rng(seed)
+    for row in srl_scores(count, seed):
+        gold = [0] * len(row["words"])
+        for start, end, _ in map(dict.values, row["gold"]):
+            gold[start:end] = [end] * (end - start - 1) + [row["position"] + 1]
+        kept = {name: row[name] for name in ("id", "words")}
+        yield kept | {"gold": gold, "scores": _noisy(rng, gold, len(gold) + 1)}
+
+
+def _noisy(rng: np.random.Generator, right: list[int], width: int) -> list[list[float]]:
+    return (rng.normal(size=(len(right), width)) + 3 * np.eye(width)[right]).round(2).tolist()
 
 
 def srl_corpus(path: Path, count: int, seed: int = 0, softmax: bool = True) -> None:
@@ -239,6 +273,8 @@ def write_samples(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     srl_corpus(folder / "synthetic-srl.parquet", 2000)
     write_srl_scores(folder / "synthetic-srl-scores.jsonl", 60, seed=1)
+    _write_lines(folder / "synthetic-tag-scores.jsonl", tag_scores(40))
+    _write_lines(folder / "synthetic-arc-scores.jsonl", arc_scores(40))
     weights, values = _knapsack(np.random.default_rng(0), 30, 10)
     names = [f"item{number}" for number in range(1, len(weights) + 1)]
 

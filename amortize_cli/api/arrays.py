@@ -1,4 +1,4 @@
-"""Scores and lengths as NumPy arrays. A tensor is known by its methods, without importing torch."""
+"""Scores and lengths as NumPy arrays of the types that the engine takes."""
 
 from __future__ import annotations
 
@@ -6,20 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.tensors import as_array, not_numbers
 from amortize_cli.problem.numbers.large_integers import blurred_rows
-
-
-def as_array(name: str, values: Any) -> np.ndarray:
-    try:
-        if hasattr(values, "detach"):
-            values = values.detach().cpu()
-            # NumPy has no bfloat16, and float32 holds every shorter float exactly.
-            is_short = values.is_floating_point() and values.element_size() < 4
-            values = (values.float() if is_short else values).numpy(force=True)
-        return np.asarray(values)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise _not_numbers(name, error) from error
 
 
 def as_floats(name: str, given: np.ndarray) -> np.ndarray:
@@ -29,7 +18,7 @@ def as_floats(name: str, given: np.ndarray) -> np.ndarray:
     try:
         return np.asarray(given, np.float32 if is_short else np.float64, "C")
     except (TypeError, ValueError, OverflowError) as error:
-        raise _not_numbers(name, error) from error
+        raise not_numbers(name, error) from error
 
 
 def refuse_blurred(given: np.ndarray) -> None:
@@ -55,7 +44,3 @@ def as_lengths(lengths: Any, count: int, longest: int) -> np.ndarray:
             remedy = f"use a whole number from 0 to {longest}, the padded length"
             raise InputError(f"lengths: is {length} for item {item}; {remedy}")
     return given.astype(np.int64)
-
-
-def _not_numbers(name: str, error: Exception) -> InputError:
-    return InputError(f"{name}: not an array of numbers ({first_line(error)})")

@@ -1,4 +1,4 @@
-"""`amortize export`: write the answers of an SRL run as labelled spans."""
+"""`amortize export`: write a run's answers as tags, trees or labelled spans."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import click
 from amortize_cli.base.errors import SettingsError
 from amortize_cli.base.files import check_output, published_output, same_file
 from amortize_cli.base.streams import STDOUT, is_stream
-from amortize_cli.cli.import_ import force_option, label_files, scores_options
+from amortize_cli.cli.import_ import force_option, label_files, labels_option, scores_options
 from amortize_cli.cli.paths import INPUT_FILE, INPUT_FOLDER, OUTPUT_FILE, announce
 from amortize_cli.formats.run_layout import REPORT, SOLUTIONS
 
@@ -20,16 +20,18 @@ if TYPE_CHECKING:
     from amortize_cli.formats.srl.scores import ScoresTable
 
 _run_argument = click.argument("run", metavar="RUN_DIR", type=INPUT_FOLDER)
+_output_option = click.option(
+    "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
+)
 
 
 def _open_scores(
     run: Path, scores: Path, labels: str | None, null_label: str | None, inclusive_ends: bool
 ) -> ScoresTable:
+    from amortize_cli.formats.scores.labels import parse_labels
     from amortize_cli.formats.srl.answers import scores_of_run
-    from amortize_cli.formats.srl.labels import parse_labels
 
-    names = None if labels is None else parse_labels(labels)
-    return scores_of_run(run, scores, names, null_label, inclusive_ends)
+    return scores_of_run(run, scores, parse_labels(labels), null_label, inclusive_ends)
 
 
 @contextmanager
@@ -50,12 +52,18 @@ def _text_outputs(
         }
 
 
+def _announce_file(what: str, output: Path) -> None:
+    if output != STDOUT:
+        announce(what, output)
+
+
 @click.group("export")
 def command() -> None:
-    """Write the answers of an SRL run as labelled spans.
+    """Write a run's answers as tags, trees or labelled spans.
 
     \b
     Example:
+      amortize export tags run scores.parquet -o tags.txt
       amortize export spans run scores.jsonl
       amortize export conll run scores.jsonl -o predicted.props --gold gold.props
     """
@@ -108,9 +116,7 @@ def conll(
 @command.command()
 @_run_argument
 @click.argument("scores", type=INPUT_FILE)
-@click.option(
-    "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
-)
+@_output_option
 @scores_options
 @force_option
 def spans(run: Path, scores: Path, output: Path, force: bool, **reading: Any) -> None:
@@ -129,5 +135,60 @@ def spans(run: Path, scores: Path, output: Path, force: bool, **reading: Any) ->
     with _text_outputs([output], force, run, scores, reading["labels"]) as files:
         table = _open_scores(run, scores, **reading)
         write_spans(read_answers(run, table), files[output], table.inclusive_ends)
-    if output != STDOUT:
-        announce(f"{table.rows:,} predicates", output)
+    _announce_file(f"{table.rows:,} predicates", output)
+
+
+@command.command()
+@_run_argument
+@click.argument("scores", type=INPUT_FILE)
+@_output_option
+@click.option(
+    "--without-verb", is_flag=True, help="Write O for B-V and I-V, which the run's F1 leaves out."
+)
+@labels_option
+@force_option
+def tags(
+    run: Path, scores: Path, output: Path, without_verb: bool, labels: str | None, force: bool
+) -> None:
+    """Write CoNLL columns: word, gold if any, prediction.
+
+    SCORES is the table that `import tags` made the run's corpus from. The labels are taken from
+    that corpus, so --labels is needed only if it has moved.
+
+    \b
+    Example:
+      amortize export tags run scores.parquet -o tags.txt
+      perl conlleval.pl -d '\\t' < tags.txt
+    """
+    from amortize_cli.formats.scores.labels import parse_labels
+    from amortize_cli.formats.words.answers import tags_of_run
+    from amortize_cli.formats.words.conll import write_tags
+
+    with _text_outputs([output], force, run, scores, labels) as files:
+        table = tags_of_run(run, scores, parse_labels(labels))
+        write_tags(run, table, files[output], without_verb)
+    _announce_file(f"{table.rows:,} sentences", output)
+
+
+@command.command()
+@_run_argument
+@click.argument("scores", type=INPUT_FILE)
+@_output_option
+@force_option
+def conllu(run: Path, scores: Path, output: Path, force: bool) -> None:
+    """Write dependency trees as CoNLL-U.
+
+    SCORES is the table that `import arcs` made the run's corpus from. Arcs have no types, so
+    DEPREL is `root` or `dep`.
+
+    \b
+    Example:
+      amortize export conllu run scores.parquet -o trees.conllu
+    """
+    from amortize_cli.formats.words.answers import arcs_of_run
+    from amortize_cli.formats.words.conll import write_conllu
+
+    with _text_outputs([output], force, run, scores, None) as files:
+        table = arcs_of_run(run, scores)
+        write_conllu(run, table, files[output])
+    _announce_file(f"{table.rows:,} sentences", output)

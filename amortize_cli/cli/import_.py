@@ -13,21 +13,25 @@ from amortize_cli.base.files import check_output
 from amortize_cli.cli.paths import INPUT_FILE, OUTPUT_FILE, announce
 
 FAMILY_NAMES = ("one-label", "overlap", "unique", "references", "continuations", "legal")
+SENTENCE_START, SENTENCE_END = "<s>", "</s>"
 
 force_option = click.option("--force", is_flag=True, help="Replace an existing output file.")
 _corpus_option = click.option(
     "-o", "--output", type=OUTPUT_FILE, required=True, help="The corpus to write, as Parquet."
 )
+_word_softmax_option = click.option(
+    "--softmax", is_flag=True, help="Turn each word's scores into probabilities."
+)
+labels_option = click.option(
+    "--labels",
+    metavar="LIST|FILE",
+    help="The labels in the order of the scores, if the table does not name them: "
+    "a list with commas, or a file with one a line.",
+)
 
 
 def scores_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that say how to read a scores table."""
-    labels = click.option(
-        "--labels",
-        metavar="LIST|FILE",
-        help="The labels in the order of the scores, if the table does not name them: "
-        "A0,A1,O or a file with one a line.",
-    )
+    """Add the options that say how to read a table of scored candidates."""
     null_label = click.option(
         "--null-label",
         metavar="LABEL",
@@ -36,7 +40,7 @@ def scores_options(function: Callable[..., Any]) -> Callable[..., Any]:
     inclusive_ends = click.option(
         "--inclusive-ends", is_flag=True, help="A span's end is its last word, not the next one."
     )
-    return labels(null_label(inclusive_ends(function)))
+    return labels_option(null_label(inclusive_ends(function)))
 
 
 def label_files(labels: str | None) -> list[Path]:
@@ -55,10 +59,11 @@ def _announce(count: int, output: Path) -> None:
 
 @click.group("import")
 def command() -> None:
-    """Make a corpus from SRL scores, or from MPS and LP files.
+    """Make a corpus from a model's scores, or from MPS and LP files.
 
     \b
     Example:
+      amortize import tags scores.parquet -o corpus.parquet
       amortize import srl scores.jsonl --softmax -o corpus.parquet
       amortize import model plan.lp --objectives prices.csv -o corpus.parquet
     """
@@ -105,15 +110,115 @@ def srl(
       amortize run corpus.parquet --out run
       amortize export spans run scores.jsonl
     """
+    from amortize_cli.formats.scores.labels import parse_labels
     from amortize_cli.formats.srl.constraints import FAMILIES
     from amortize_cli.formats.srl.importer import import_srl
-    from amortize_cli.formats.srl.labels import parse_labels
     from amortize_cli.formats.srl.scores import ScoresTable
 
     _check_corpus(output, force, scores, *label_files(labels))
-    names = None if labels is None else parse_labels(labels)
-    table = ScoresTable(scores, names, null_label, inclusive_ends)
+    table = ScoresTable(scores, parse_labels(labels), null_label, inclusive_ends)
     _announce(import_srl(table, output, softmax, FAMILIES - set(without)), output)
+
+
+@command.command()
+@click.argument("scores", type=INPUT_FILE)
+@_corpus_option
+@click.option(
+    "--rules",
+    type=click.Choice(["none", "bio", "srl"], case_sensitive=False),
+    help="bio: spans are well formed. srl: also, core roles are unique, R-X needs an X, and C-X "
+    "an earlier X.  [default: bio if a label starts with B-, else none]",
+)
+@click.option(
+    "--forbid",
+    nargs=2,
+    multiple=True,
+    metavar="FIRST NEXT",
+    help=f"NEXT may not follow FIRST. {SENTENCE_START} and {SENTENCE_END} are the ends of a "
+    "sentence. May be repeated.",
+)
+@click.option(
+    "--at-most-once",
+    multiple=True,
+    metavar="LABEL",
+    help="A label, or a type of span, that a sentence has at most once. May be repeated.",
+)
+@_word_softmax_option
+@labels_option
+@click.option(
+    "--allow-unknown-gold", is_flag=True, help="Count a gold label that has no scores as missed."
+)
+@force_option
+def tags(
+    scores: Path,
+    output: Path,
+    forbid: tuple[tuple[str, str], ...],
+    softmax: bool,
+    labels: str | None,
+    allow_unknown_gold: bool,
+    force: bool,
+    **rules: Any,
+) -> None:
+    """Make a corpus from a tagger's scores.
+
+    SCORES is Parquet or JSON Lines, with one sentence a row and a score for each word and label:
+
+    \b
+      {"words": ["Ada", "wrote"], "gold": ["B-PER", "O"],
+       "scores": [[0.2, 3.1, 0.4], [2.5, 0.1, 0.3]]}
+
+    Only `scores` is required. Each word takes one label.
+
+    \b
+    Example:
+      amortize import tags scores.jsonl --labels O,B-PER,I-PER -o corpus.parquet
+      amortize run corpus.parquet --out run
+      amortize export tags run scores.jsonl
+    """
+    from amortize_cli.formats.scores.labels import parse_labels
+    from amortize_cli.formats.words.importer import import_words
+    from amortize_cli.formats.words.table import TagsTable
+
+    _check_corpus(output, force, scores, *label_files(labels))
+    forbidden = [
+        (None if first == SENTENCE_START else first, None if second == SENTENCE_END else second)
+        for first, second in forbid
+    ]
+    if (None, None) in forbidden:
+        raise SettingsError("--forbid needs a label on at least one side")
+    table = TagsTable(scores, parse_labels(labels), forbidden=forbidden, **rules)
+    _announce(import_words(table, output, softmax, allow_unknown_gold), output)
+
+
+@command.command()
+@click.argument("scores", type=INPUT_FILE)
+@_corpus_option
+@click.option("--many-roots", is_flag=True, help="Let several words take the root as their head.")
+@_word_softmax_option
+@force_option
+def arcs(scores: Path, output: Path, many_roots: bool, softmax: bool, force: bool) -> None:
+    """Make a corpus from a dependency parser's scores.
+
+    SCORES is Parquet or JSON Lines, with one sentence a row. Each of n words has n + 1 scores:
+    for the root, then for each word as its head. Its score for itself is ignored.
+
+    \b
+      {"words": ["Ada", "wrote"], "gold": [2, 0],
+       "scores": [[0.2, 0, 3.1], [2.5, 0.1, 0]]}
+
+    Only `scores` is required. The heads form a tree, which need not be projective.
+
+    \b
+    Example:
+      amortize import arcs scores.jsonl -o corpus.parquet
+      amortize run corpus.parquet --out run
+      amortize export conllu run scores.jsonl
+    """
+    from amortize_cli.formats.words.importer import import_words
+    from amortize_cli.formats.words.table import ArcsTable
+
+    _check_corpus(output, force, scores)
+    _announce(import_words(ArcsTable(scores, many_roots), output, softmax), output)
 
 
 @command.command()

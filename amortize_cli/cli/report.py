@@ -37,7 +37,7 @@ output_options = options.together(
 def command(
     folders: tuple[Path, ...], format: str | None, output: Path | None, force: bool
 ) -> None:
-    """Show the speedup, clock speedup and F1 of finished runs.
+    """Show the speedup, clock speedup and F1 (or other metric) of finished runs.
 
     RUN_DIR is a run, a comparison, or a folder of them; by default runs/. A baseline run of the
     same corpus, among them or beside them, replaces the estimated clock speedups.

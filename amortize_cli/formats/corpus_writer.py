@@ -1,158 +1,36 @@
-"""Writing a corpus: from arrays in memory, or from a stream of programs."""
+"""Writing a corpus from arrays in memory."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from amortize_cli.base.arrow_files import parquet_writer
-from amortize_cli.base.errors import InputError, first_line
-from amortize_cli.base.files import check_output, published_output
-from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.base.errors import InputError
+from amortize_cli.base.files import check_output
 from amortize_cli.base.path_names import output_file
-from amortize_cli.problem.numbers.large_integers import LARGEST_EXACT
-from amortize_cli.problem.numbers.widths import widened
-
-# A row group is what a reader holds in memory, and what a worker takes at a time.
-GROUP_ROWS = 8192
-GROUP_NUMBERS = 8_000_000
-
-_OPTIONAL_COLUMNS = {
-    "sense": pa.string(),
-    "offset": pa.float64(),
-    "names": pa.list_(pa.string()),
-    "gold": pa.list_(pa.int32()),
-    "gold_missed": pa.int32(),
-    "unscored": pa.list_(pa.int32()),
-}
-
-
-class ConstraintArrays(NamedTuple):
-    """`lower <= A y <= upper`, with `A` in CSR form. The fields are the corpus's columns."""
-
-    a_indptr: np.ndarray
-    a_indices: np.ndarray
-    a_data: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-
-
-@dataclass(slots=True)
-class CorpusRow:
-    """One program. A field is written if the schema has a column of its name."""
-
-    objective: np.ndarray
-    constraints: ConstraintArrays
-    id: str | int | None = None
-    class_key: str | int | None = None
-    sense: str = "max"
-    offset: float = 0.0
-    names: Sequence[str] | pa.Array | None = None
-    gold: ArrayLike | None = None
-    gold_missed: int | None = None
-    unscored: ArrayLike | None = None
-
-
-def corpus_schema(
-    *optional: str,
-    id_type: pa.DataType | None = None,
-    key_type: pa.DataType | None = None,
-    objective_dtype: type | np.dtype = np.float64,
-    constraint_dtype: type | np.dtype = np.float64,
-) -> pa.Schema:
-    """Return the required columns, the `optional` ones, and `id` and `class_key` if typed."""
-    numbers = pa.list_(pa.from_numpy_dtype(constraint_dtype))
-    columns = {
-        "id": id_type,
-        "class_key": key_type,
-        "objective": pa.list_(pa.from_numpy_dtype(objective_dtype)),
-        "a_indptr": pa.list_(pa.int32()),
-        "a_indices": pa.list_(pa.int32()),
-        "a_data": numbers,
-        "lower": numbers,
-        "upper": numbers,
-        **{name: _OPTIONAL_COLUMNS[name] for name in optional},
-    }
-    return pa.schema({name: kind for name, kind in columns.items() if kind is not None})
-
-
-def write_rows(path: Path, rows: Iterable[CorpusRow], schema: pa.Schema) -> int:
-    """Stream `rows` into a Parquet file, and count them. `path` changes only on success."""
-    count = 0
-    with (
-        published_output(path) as draft,
-        parquet_writer(
-            draft,
-            schema,
-            compression="zstd",
-            write_page_checksum=True,
-            write_statistics=False,
-            # Objectives never repeat; everything else does, above all the names.
-            use_dictionary=[_leaf(field) for field in schema if field.name != "objective"],
-            dictionary_pagesize_limit=16 << 20,
-        ) as writer,
-    ):
-        for group in _row_groups(rows):
-            writer.write_batch(pa.record_batch([_column(group, f) for f in schema], schema=schema))
-            count += len(group)
-    return count
-
-
-def _leaf(field: pa.Field) -> str:
-    return f"{field.name}.list.element" if pa.types.is_list(field.type) else field.name
-
-
-def _row_groups(rows: Iterable[CorpusRow]) -> Iterator[list[CorpusRow]]:
-    group: list[CorpusRow] = []
-    numbers = 0
-    for row in rows:
-        group.append(row)
-        matrix = row.constraints
-        numbers += 2 * len(row.objective) + 2 * len(matrix.a_data) + 3 * len(matrix.lower)
-        if len(group) == GROUP_ROWS or numbers >= GROUP_NUMBERS:
-            yield group
-            group, numbers = [], 0
-    if group:
-        yield group
-
-
-def _column(rows: list[CorpusRow], field: pa.Field) -> pa.Array:
-    owners = (r.constraints for r in rows) if field.name in ConstraintArrays._fields else rows
-    cells = [getattr(owner, field.name) for owner in owners]
-    if pa.types.is_string(field.type):
-        return pa.array([None if cell is None else str(cell) for cell in cells], field.type)
-    if not pa.types.is_list(field.type):
-        return pa.array(cells, field.type)
-    present, kind = [cell for cell in cells if cell is not None], field.type.value_type
-    if not present:
-        return pa.nulls(len(cells), field.type)
-    if pa.types.is_string(kind):
-        values = pa.concat_arrays(
-            [cell if isinstance(cell, pa.Array) else pa.array(cell, kind) for cell in present]
-        )
-    else:
-        values = pa.array(np.concatenate(present, dtype=kind.to_pandas_dtype(), casting="unsafe"))
-    offsets = np.cumsum([0, *(0 if cell is None else len(cell) for cell in cells)], dtype=np.int32)
-    missing = pa.array([cell is None for cell in cells])
-    return pa.ListArray.from_arrays(offsets, values, type=field.type, mask=missing)
-
-
-def objective_fault(objective: np.ndarray, sense: str) -> int | None:
-    """Return the first variable whose coefficient is NaN or beyond the limit, if there is one."""
-    usable = (objective if sense == "max" else -objective) <= np.float64(MAX_OBJECTIVE_COEFFICIENT)
-    return None if usable.all() else int(np.argmin(usable))
-
-
-def objective_remedy(sense: str) -> str:
-    forbid = "-inf" if sense == "max" else "inf"
-    return f"use a number up to {MAX_OBJECTIVE_COEFFICIENT:g} in size, or {forbid} to forbid it"
+from amortize_cli.base.tensors import as_array
+from amortize_cli.formats.corpus_constraints import (
+    common_width,
+    given_by_program,
+    matrices_by_program,
+)
+from amortize_cli.formats.corpus_rows import (
+    OPTIONAL_COLUMNS,
+    CorpusRow,
+    corpus_schema,
+    objective_fault,
+    objective_remedy,
+    write_rows,
+)
+from amortize_cli.formats.scoring import ONE_A_WORD, rows_with_two_for_a_word
+from amortize_cli.problem.layouts import Ragged
+from amortize_cli.structures import Tags, Tree
+from amortize_cli.structures.base import Structure
 
 
 def write_corpus(
@@ -175,10 +53,12 @@ def write_corpus(
     Parameters
     ----------
     objectives
-        A matrix with one program a row, or a sequence of vectors of any lengths.
+        A matrix with one program a row, or a sequence of vectors of any lengths. Under a
+        structure, each may have the structure's shape instead, without padding. Tensors serve too.
     constraints
         A `scipy.optimize.LinearConstraint` for all programs, or a sequence with one for each.
-        A tuple `(A, lower, upper)` serves too.
+        A tuple `(A, lower, upper)` serves too, and so does a structure such as `Tree()`. A list
+        of one structure and further rows means them together, as for `Amortizer.solve`.
     sense
         `"max"` or `"min"`.
     offset
@@ -192,8 +72,12 @@ def write_corpus(
     """
     if sense not in ("max", "min"):
         raise InputError(f"sense is {sense!r}: use 'max' or 'min'")
-    vectors = _objective_vectors(objectives, sense)
-    matrices = _constraints_by_row(constraints, vectors)
+    arrays = _objective_arrays(objectives)
+    by_program = given_by_program(constraints, len(arrays))
+    structures = [own.structure for own in by_program]
+    vectors = [_vector(row, array, structures[row], sense) for row, array in enumerate(arrays)]
+    sizes = [len(vector) for vector in vectors]
+    matrices = matrices_by_program(by_program, sizes)
     if offset is not None and np.ndim(offset) == 0:
         offset = np.full(len(vectors), offset).tolist()
     names_by_row: Any = names
@@ -204,19 +88,24 @@ def write_corpus(
         "class_key": class_keys,
         "offset": offset,
         "names": names_by_row,
+        "structure": [own and own.text for own in structures] if any(structures) else None,
         "gold": gold,
         "unscored": unscored,
         "gold_missed": gold_missed,
     }
     columns = {name: list(cells) for name, cells in given.items() if cells is not None}
+    for name in {"gold", "unscored"} & columns.keys():
+        columns[name] = [as_array(name, cell) for cell in columns[name]]
     _check_columns(columns, vectors)
+    if "gold" in columns:
+        _check_gold_of_words(columns["gold"], structures, sizes)
     schema = corpus_schema(
         "sense",
-        *(name for name in columns if name in _OPTIONAL_COLUMNS),
+        *(name for name in columns if name in OPTIONAL_COLUMNS),
         id_type=_label_type(columns.get("id")),
         key_type=_label_type(columns.get("class_key")),
-        objective_dtype=_common_width(vectors),
-        constraint_dtype=matrices[0].a_data.dtype,
+        objective_dtype=common_width(vectors),
+        constraint_dtype=next((m.a_data.dtype for m in matrices if m is not None), None),
     )
     rows = (
         CorpusRow(vector, matrix, sense=sense, **{name: c[row] for name, c in columns.items()})
@@ -227,10 +116,6 @@ def write_corpus(
     return write_rows(path, rows, schema)
 
 
-def _common_width(arrays: Iterable[np.ndarray]) -> type:
-    return np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
-
-
 def _label_type(labels: list[Any] | None) -> pa.DataType | None:
     if labels is None:
         return None
@@ -238,80 +123,31 @@ def _label_type(labels: list[Any] | None) -> pa.DataType | None:
     return pa.int64() if whole else pa.string()
 
 
-def _objective_vectors(objectives: Any, sense: str) -> list[np.ndarray]:
+def _objective_arrays(objectives: Any) -> list[np.ndarray]:
     # A data frame iterates over its column names, so anything with a shape is taken whole.
-    rows = np.asarray(objectives) if hasattr(objectives, "shape") else objectives
-    vectors = [np.asarray(row) for row in rows] if np.iterable(rows) else []
-    if not vectors:
+    rows = as_array("objectives", objectives) if hasattr(objectives, "shape") else objectives
+    if not np.iterable(rows) or not (listed := list(rows)):
         raise InputError("there are no objectives: pass a dense matrix or a sequence of vectors")
-    for row, vector in enumerate(vectors):
-        if vector.ndim != 1 or vector.dtype.kind not in "biuf":
-            raise InputError(f"objective {row} is not a vector of numbers: pass one a program")
-        if (variable := objective_fault(vector, sense)) is not None:
-            raise InputError(
-                f"objective {row} is {vector[variable]} for variable {variable}: "
-                + objective_remedy(sense)
-            )
-    return vectors
+    return [as_array(f"objective {row}", cells) for row, cells in enumerate(listed)]
 
 
-def _constraints_by_row(constraints: Any, vectors: list[np.ndarray]) -> list[ConstraintArrays]:
-    """Convert each distinct constraint object once, all to the same width."""
-    each = [constraints] * len(vectors) if _is_one_constraint(constraints) else constraints
-    if not isinstance(each, Sequence) or len(each) != len(vectors):
+def _vector(row: int, array: np.ndarray, structure: Structure | None, sense: str) -> np.ndarray:
+    vector = array
+    if structure is not None and array.ndim and array.dtype.kind in "biuf":
+        if array.ndim > 1 and array.shape == structure.shape(len(array)):
+            floats: np.ndarray = np.asarray(array, common_width([array]), "C")
+            vector, _ = structure.objectives(floats[None], np.array([len(array)]))
+        if vector.ndim != 1 or structure.length_of(len(vector)) is None:
+            remedy = f"give {structure.layout}, or a number for each variable"
+            raise InputError(f"objective {row} has the shape {array.shape}: {remedy}")
+    if vector.ndim != 1 or vector.dtype.kind not in "biuf":
+        raise InputError(f"objective {row} is not a vector of numbers: pass one a program")
+    if (variable := objective_fault(vector, sense)) is not None:
         raise InputError(
-            f"there are {len(vectors)} objectives: pass one LinearConstraint for all of them "
-            "(stack its rows with scipy.sparse.vstack), or a list with one for each"
+            f"objective {row} is {vector[variable]} for variable {variable}: "
+            + objective_remedy(sense)
         )
-    converted: dict[int, tuple[ConstraintArrays, int]] = {}
-    for row, (constraint, vector) in enumerate(zip(each, vectors, strict=True)):
-        if id(constraint) not in converted:
-            try:
-                converted[id(constraint)] = _constraint_arrays(constraint)
-            except (TypeError, ValueError) as error:
-                raise InputError(f"constraints of program {row}: {first_line(error)}") from error
-        if (width := converted[id(constraint)][1]) != len(vector):
-            raise InputError(
-                f"objective {row} has {len(vector)} coefficients but its constraint matrix has "
-                f"{width} columns: give both one for each variable"
-            )
-    by_object = {key: arrays for key, (arrays, _) in converted.items()}
-    if _common_width(part for arrays in by_object.values() for part in arrays[2:]) is np.float64:
-        for key, arrays in by_object.items():
-            by_object[key] = ConstraintArrays(arrays[0], arrays[1], *map(widened, arrays[2:]))
-    return [by_object[id(constraint)] for constraint in each]
-
-
-def _is_one_constraint(value: Any) -> bool:
-    if isinstance(value, tuple) and len(value) == 3:
-        return not _is_one_constraint(value[0])
-    return hasattr(value, "lb")
-
-
-def _constraint_arrays(constraint: Any) -> tuple[ConstraintArrays, int]:
-    """Return one program's constraints, and its number of variables."""
-    from scipy import sparse
-
-    if not _is_one_constraint(constraint):
-        raise TypeError("pass a LinearConstraint or a tuple (A, lower, upper)")
-    if isinstance(constraint, tuple):
-        given, *bounds = constraint
-    else:
-        given, bounds = constraint.A, [constraint.lb, constraint.ub]
-    matrix = sparse.csr_array(given if sparse.issparse(given) else _floats(given, 2), copy=True)
-    matrix.sum_duplicates()
-    lower, upper = (np.broadcast_to(_floats(bound, 1), matrix.shape[:1]) for bound in bounds)
-    if not np.isfinite(matrix.data).all() or np.isnan(lower).any() or np.isnan(upper).any():
-        raise ValueError("use finite coefficients, and an infinity for a missing bound")
-    arrays = ConstraintArrays(matrix.indptr, matrix.indices, _floats(matrix.data, 1), lower, upper)
-    return arrays, matrix.shape[1]
-
-
-def _floats(values: Any, dimensions: int) -> np.ndarray:
-    array = np.array(values, ndmin=dimensions)
-    if array.dtype.kind in "iu" and ((abs(array) > LARGEST_EXACT) & (abs(array) < 2**62)).any():
-        raise ValueError("float64 would round integers above 2^53; write JSON Lines instead")
-    return array if array.dtype == np.float32 else widened(array)
+    return vector
 
 
 def _check_columns(columns: Mapping[str, list[Any]], vectors: list[np.ndarray]) -> None:
@@ -328,7 +164,7 @@ def _check_columns(columns: Mapping[str, list[Any]], vectors: list[np.ndarray]) 
             raise InputError(f"program {row} has {len(vectors[row])} variables, {len(names)} names")
     for name in ("gold", "unscored"):
         for row, cell in enumerate(columns.get(name, ())):
-            if not _are_indices(np.asarray(cell), len(vectors[row])):
+            if not _are_indices(cell, len(vectors[row])):
                 raise InputError(
                     f"{name} of program {row} must list distinct indices from 0 to "
                     f"{len(vectors[row]) - 1}: convert a 0-1 vector with numpy.flatnonzero"
@@ -339,3 +175,13 @@ def _are_indices(values: np.ndarray, count: int) -> bool:
     if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
         return False
     return len(np.unique(values[(values >= 0) & (values < count)])) == len(values)
+
+
+def _check_gold_of_words(gold: list[Any], structures: list[Any], sizes: list[int]) -> None:
+    offsets = np.cumsum([0, *map(len, gold)])
+    lists = Ragged(np.concatenate(gold).astype(np.int64), offsets)
+    for structure in dict.fromkeys(structures):
+        if isinstance(structure, Tags | Tree):
+            own = np.flatnonzero([other == structure for other in structures])
+            if len(unfit := rows_with_two_for_a_word(structure, lists, own, np.array(sizes))):
+                raise InputError(f"gold of program {unfit[0]} has two of one word: {ONE_A_WORD}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from amortize_cli.formats.metrics import MIXED
 from amortize_cli.reports.results import CAVEAT_SIGNS, Result, Section
 
 
@@ -12,22 +13,31 @@ class Column(NamedTuple):
     numeric: bool
 
 
-COLUMNS = (
-    Column("Type", False),
-    Column("Algorithm", False),
-    Column("Instances", True),
-    Column("Solver calls", True),
-    Column("Speedup", True),
-    Column("Clock speedup", True),
-    Column("F1", True),
-    Column("Cache at start", True),
-    Column("Answered by", False),
-)
+MAX_UNFOLDED = 8
 ESTIMATED, MISSING, NO_CALLS = "~", "-", "no calls"
 CAVEAT_NOTES = {
     True: "marks figures that rest on the corpus's own earlier answers, which were in the cache.",
     None: "marks figures that may rest on the corpus's own earlier answers: the cache did not say.",
 }
+
+
+def columns(metric: str) -> tuple[Column, ...]:
+    return (
+        Column("Type", False),
+        Column("Algorithm", False),
+        Column("Instances", True),
+        Column("Solver calls", True),
+        Column("Speedup", True),
+        Column("Clock speedup", True),
+        Column(metric, True),
+        Column("Cache at start", True),
+        Column("Answered by", False),
+    )
+
+
+def folded_heading(heading: str) -> list[str]:
+    """Split a long heading of numbers over two lines, to save width."""
+    return heading.rsplit(" ", 1) if len(heading) > MAX_UNFOLDED else [heading]
 
 
 def printable(text: str) -> str:
@@ -101,6 +111,9 @@ def notes(section: Section) -> list[str]:
     for result in results:
         if result.unproven and not result.approximate_by_design:
             found.append(f"{result.label} left {count(result.unproven)} answer(s) unproven.")
+        if section.metric == MIXED:
+            figures = (f"{name} {f:.2f}{result.caveat}" for name, f in result.metrics.items())
+            found.append(f"{result.label} has {', '.join(figures)}, each on its own rows.")
         if result.mark:
             found.append(f"[{result.mark}] is {result.first.folder}")
     if invalid := max(result.statuses.get("invalid", 0) for result in results):

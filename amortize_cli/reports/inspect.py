@@ -72,6 +72,7 @@ def inspect_corpus(
         "invalid_by_column": dict(census.faults_by_column.most_common()),
         "first_error": census.first_fault,
         **_classes(census),
+        "structures": _structures(census),
         **_keys(census),
         "sampled": len(solved.status),
         "sample_limited_by": limit if len(solved.status) < valid else None,
@@ -89,6 +90,20 @@ def _classes(census: Census) -> Json:
         "largest_class": max(members, default=0),
         "instances_in_known_class": sum(members) - len(members),
     }
+
+
+def _structures(census: Census) -> list[Json]:
+    found: list[Json] = [
+        {
+            "structure": {"type": type(structure).__name__.lower(), **structure.arguments()},
+            "instances": lengths.total(),
+            "instances_with_own_rows": census.with_own_rows[structure],
+            "shortest": min(lengths),
+            "longest": max(lengths),
+        }
+        for structure, lengths in census.lengths_by_structure.items()
+    ]
+    return sorted(found, key=lambda entry: -entry["instances"])
 
 
 def _keys(census: Census) -> Json:

@@ -8,6 +8,7 @@ import numpy as np
 
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.schedule.batch import Batch
+from amortize_cli.structures.base import Structure, Structured
 
 # Beyond this many classes, or pairs of a key and a class, the counts become lower limits.
 MAX_TRACKED = 200_000
@@ -23,6 +24,8 @@ class Census:
         self.instances_by_key: Counter[int] = Counter()
         self.split_key_names: dict[int, str] = {}
         self.faults_by_column: Counter[str] = Counter()
+        self.lengths_by_structure: dict[Structure, Counter[int]] = {}
+        self.with_own_rows: Counter[Structure] = Counter()
         self.first_fault: str | None = None
         self.classes_complete = self.keys_complete = True
         self._pairs: set[int] = set()
@@ -35,6 +38,8 @@ class Census:
         codes = dict(zip(rows.key_hashes().tolist(), rows.key_codes.tolist(), strict=True))
         for constraints, keys in batch.keys_by_class():
             self._add_class(constraints.fingerprint, constraints.variables, len(keys))
+            if isinstance(constraints, Structured):
+                self._add_structured(constraints, len(keys))
             for key, instances in Counter(keys[np.flatnonzero(keys)].tolist()).items():
                 name = rows.key_texts[codes[key]] or ""
                 self._add_key(key, name, constraints.fingerprint, instances)
@@ -47,6 +52,11 @@ class Census:
                 return
             self.classes_by_size[variables] += 1
         self.instances_by_class[fingerprint] += instances
+
+    def _add_structured(self, own: Structured, instances: int) -> None:
+        if self.classes_complete or own.structure in self.lengths_by_structure:
+            self.lengths_by_structure.setdefault(own.structure, Counter())[own.length] += instances
+            self.with_own_rows[own.structure] += instances * (own.own_rows is not None)
 
     def _add_key(self, key: int, name: str, fingerprint: bytes, instances: int) -> None:
         if (pair := key ^ int.from_bytes(fingerprint[:8], signed=True)) not in self._pairs:

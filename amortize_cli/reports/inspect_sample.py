@@ -17,6 +17,7 @@ from amortize_cli.problem.constraints import Constraints
 from amortize_cli.reports.redundancy import solution_hashes
 from amortize_cli.schedule.batch import Batch, Programs, Sample
 from amortize_cli.schedule.engine import Engine
+from amortize_cli.structures.base import Structured
 
 SAMPLE_BYTES = 128 << 20
 ROW_OVERHEAD_BYTES = 300
@@ -66,9 +67,16 @@ class Reservoir:
         before = self._members[name]
         self._members[name] += change
         is_only_member = not (before and self._members[name])
-        self._bytes_left -= change * (nbytes + is_only_member * constraints.nbytes)
+        self._bytes_left -= change * (nbytes + is_only_member * _held_bytes(constraints))
         if not self._members[name]:
             del self._members[name], self._classes[name]
+
+
+def _held_bytes(constraints: Constraints) -> int:
+    """To ask a structure for its size would build its matrix, which its search never needs."""
+    if not isinstance(constraints, Structured):
+        return constraints.nbytes
+    return ROW_OVERHEAD_BYTES + (constraints.own_rows.nbytes if constraints.own_rows else 0)
 
 
 class Solved(NamedTuple):

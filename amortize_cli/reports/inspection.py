@@ -7,7 +7,7 @@ from typing import Any
 from amortize_cli.reports.cells import MISSING, Column, percent, printable
 from amortize_cli.reports.terminal import grid, wrap
 
-MAX_SIZE_ROWS = 24
+MAX_SIZE_ROWS, MAX_STRUCTURES = 24, 5
 SIZE_COLUMNS = [
     Column(heading, True)
     for heading in (
@@ -57,6 +57,9 @@ def _corpus(findings: Json) -> list[str]:
         ]
     if not valid:
         return lines
+    lines += map(_structure, findings["structures"][:MAX_STRUCTURES])
+    if others := findings["structures"][MAX_STRUCTURES:]:
+        lines.append(f"Other structures: {len(others):,}, which --json lists")
     least = "" if findings["classes_complete"] else "at least "
     lines.append(
         f"Classes: {least}{findings['classes']:,}; "
@@ -75,6 +78,22 @@ def _corpus(findings: Json) -> list[str]:
             line += "; each covers one class"
         lines.append(line)
     return lines
+
+
+def _structure(entry: Json) -> str:
+    def spelled(name: str, value: Any) -> str:
+        name = name.replace("_", " ")
+        if isinstance(value, list | tuple | dict):
+            return f"{len(value):,} {name}"
+        return name if value is True else f"{name} {value}"
+
+    kind, *details = (v if k == "type" else spelled(k, v) for k, v in entry["structure"].items())
+    lengths = " to ".join(dict.fromkeys(f"{entry[end]:,}" for end in ("shortest", "longest")))
+    line = f"Structure: {kind}" + f" ({', '.join(details)})" * bool(details)
+    line += f", in {entry['instances']:,} programs of length {lengths}"
+    if own := entry["instances_with_own_rows"]:
+        line += f"; {own:,} of them add rows"
+    return line
 
 
 def _sizes(by_size: list[Json]) -> list[str]:

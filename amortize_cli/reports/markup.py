@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from amortize_cli.reports.cells import COLUMNS, cells, notes, printable, shares
+from amortize_cli.reports.cells import cells, columns, folded_heading, notes, printable, shares
 from amortize_cli.reports.results import Result, Section
 
 _MARKDOWN = str.maketrans(
@@ -32,9 +32,10 @@ def markdown(sections: Sequence[Section]) -> str:
 
     blocks = []
     for section in sections:
+        named = columns(section.metric)
         table = [
-            line(column.heading for column in COLUMNS),
-            f"| {' | '.join('---:' if column.numeric else '---' for column in COLUMNS)} |",
+            line(column.heading for column in named),
+            f"| {' | '.join('---:' if column.numeric else '---' for column in named)} |",
             *(line(cells(result)) for result in section.results),
         ]
         remarks = [f"- {note.translate(_MARKDOWN)}" for note in notes(section)]
@@ -52,7 +53,7 @@ def _latex_table(section: Section) -> str:
         return text.translate(_LATEX).replace("--", "-{}-")
 
     def heading(name: str) -> str:
-        return "\\shortstack[r]{\\strut " + r"\\".join(name.rsplit(" ", 1)) + "}"
+        return "\\shortstack[r]{\\strut " + r"\\".join(folded_heading(name)) + "}"
 
     def row(result: Result) -> str:
         kind, algorithm, *numbers, _ = map(escaped, cells(result))
@@ -60,7 +61,7 @@ def _latex_table(section: Section) -> str:
         texts = kind, f"\\raggedright {algorithm}", *numbers, f"\\raggedright {answered}"
         return " & ".join(texts) + r" \tabularnewline"  # \raggedright takes over the short form.
 
-    headings = [heading(name) if numeric else name for name, numeric in COLUMNS]
+    headings = [heading(name) if numeric else name for name, numeric in columns(section.metric)]
     rows = map(row, section.results)
     caption = " ".join([f"{printable(section.title)}.", *notes(section)])
     lines = [

@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from amortize_cli.formats.metrics import MIXED
 from amortize_cli.reports.cells import printable
 from amortize_cli.reports.results import Result, Section
 
@@ -20,13 +21,14 @@ def as_json(sections: Sequence[Section]) -> str:
 
 
 def as_csv(sections: Sequence[Section]) -> str:
-    """Each source and each status gets a column."""
+    """Each source and each status gets a column, and so does each of several metrics."""
     records = _records(sections)
-    for group, prefix in (("sources", "source"), ("statuses", "status")):
+    groups = ("sources", "source", 0), ("statuses", "status", 0), ("metrics", "metric", None)
+    for group, prefix, absent in groups:
         names = sorted({name for record in records for name in record[group]})
         for record in records:
             counts = record.pop(group)
-            record |= {f"{prefix}_{name}": counts.get(name, 0) for name in names}
+            record |= {f"{prefix}_{name}": counts.get(name, absent) for name in names}
     text = io.StringIO()
     # Quoting all text keeps a spreadsheet that splits at semicolons from starting a cell in it.
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
@@ -55,6 +57,7 @@ def _record(result: Result) -> dict[str, Any]:
         "clock_speedup_estimated": result.clock_speedup_estimated,
         "inference_seconds": result.inference_seconds,
         **{name: result.accuracy(name) for name in ("precision", "recall", "f1")},
+        "metric": run.metric if run.f1 is not None or run.metrics else None,
         "cache_entries_at_start": run.cache_entries_at_start,
         "cache_had_seen_corpus": run.cache_had_seen_corpus,
         "repeats": len(result.runs),
@@ -62,6 +65,7 @@ def _record(result: Result) -> dict[str, Any]:
         "baseline_run": result.baseline and str(result.baseline.first.folder),
         "sources": result.sources,
         "statuses": result.statuses,
+        "metrics": result.metrics if run.metric == MIXED else {},
     }
 
 

@@ -120,6 +120,13 @@ class Result:
         return None if None in values else fmean(values)
 
     @property
+    def metrics(self) -> dict[str, float]:
+        return {
+            name: fmean(run.metrics[name] for run in self.runs if name in run.metrics)
+            for name in self.first.metrics
+        }
+
+    @property
     def sources(self) -> dict[str, float]:
         return self._mean_counts(lambda run: run.sources)
 
@@ -137,11 +144,15 @@ class Result:
 
 @dataclass(frozen=True)
 class Section:
-    """The rows of one table: one comparison, or all the other runs of one corpus."""
+    """The rows of one table: one comparison, or all the other runs of one corpus and metric."""
 
     corpus: CorpusName
     comparison: Path | None
     results: list[Result]
+
+    @property
+    def metric(self) -> str:
+        return self.results[0].first.metric
 
     @property
     def title(self) -> str:
@@ -152,10 +163,10 @@ class Section:
 def tabulate(runs: Sequence[FinishedRun]) -> list[Section]:
     results, beside = _with_repeats_joined(runs), _with_repeats_joined(baselines_beside(runs))
     named = [result for result in results if result.first.scheme == "baseline"]
-    sections: dict[tuple[str, Path | None], Section] = {}
+    sections: dict[tuple[str, Path | None, str], Section] = {}
     for result in results:
         run = result.first
-        key = run.corpus.content_hash, run.comparison and run.comparison.resolve()
+        key = run.corpus.content_hash, run.comparison and run.comparison.resolve(), run.metric
         section = sections.setdefault(key, Section(run.corpus, run.comparison, []))
         section.results.append(replace(result, baseline=_baseline_of(run, named, beside)))
     return [replace(section, results=_marked(section.results)) for section in sections.values()]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from amortize_cli.base.errors import AmortizeError, InputError, first_line
+from amortize_cli.formats.metrics import F1, METRICS, MIXED
 from amortize_cli.formats.run_layout import CHECKPOINTS_PREFIX, FORMAT_VERSION, REPORT, SOLUTIONS
 
 # Marks a folder whose runs `amortize compare` made: runs of equal settings there are repeats.
@@ -49,6 +50,8 @@ class FinishedRun:
     precision: float | None
     recall: float | None
     f1: float | None
+    metric: str  # what `f1` measures
+    metrics: dict[str, float]  # each measure's figure, for a corpus that mixes them
     cache_entries_at_start: int
     cache_had_seen_corpus: bool | None  # None if nobody can tell
     sources: dict[str, int]
@@ -137,11 +140,19 @@ def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
         precision=_optional(report["precision"]),
         recall=_optional(report["recall"]),
         f1=_optional(report["f1"]),
+        metric=_metric(report.get("metric") or F1),
+        metrics={_metric(name): _number(f) for name, f in report.get("metrics", {}).items()},
         cache_entries_at_start=int(_number(report["cache_entries_at_start"])),
         cache_had_seen_corpus=had_seen_corpus(report),
         sources={name: int(_number(count)) for name, count in report["sources"].items()},
         statuses={name: int(_number(count)) for name, count in report["statuses"].items()},
     )
+
+
+def _metric(name: Any) -> str:
+    if name not in (*METRICS, MIXED):
+        raise ValueError(f"{name!r:.40} should be a metric such as {F1!r}")
+    return name
 
 
 def _number(value: Any) -> float:

@@ -6,7 +6,15 @@ import textwrap
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from amortize_cli.reports.cells import COLUMNS, Column, cells, notes, printable, shares
+from amortize_cli.reports.cells import (
+    Column,
+    cells,
+    columns,
+    folded_heading,
+    notes,
+    printable,
+    shares,
+)
 from amortize_cli.reports.results import Section
 
 GAP = "  "
@@ -21,9 +29,9 @@ def render(sections: Sequence[Section], width: int) -> str:
     return "\n".join(_section(section, width) for section in sections)
 
 
-def grid(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> list[str]:
+def grid(named: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> list[str]:
     """Lay out cells of one or more lines. Headings of numbers are folded to save width."""
-    headings = [name.rsplit(" ", 1) if numeric else [name] for name, numeric in columns]
+    headings = [folded_heading(name) if numeric else [name] for name, numeric in named]
     height = max(map(len, headings))
     headings = [[""] * (height - len(heading)) + heading for heading in headings]
     widths = [
@@ -33,7 +41,7 @@ def grid(columns: Sequence[Column], rows: Sequence[Sequence[Cell]]) -> list[str]
     return [
         GAP.join(
             text.rjust(width) if column.numeric else text.ljust(width)
-            for text, width, column in zip(line, widths, columns, strict=True)
+            for text, width, column in zip(line, widths, named, strict=True)
         ).rstrip()
         for row in [headings, [["-" * width] for width in widths], *rows]
         for line in zip_longest(*row, fillvalue="")
@@ -54,28 +62,31 @@ def wrap(text: str, width: int, indent: str = "") -> list[str]:
 def _section(section: Section, width: int) -> str:
     rows = [[[text] for text in cells(result)[:-1]] for result in section.results]
     answers = [shares(result) for result in section.results]
-    lines = grid(COLUMNS[:-1], rows)
+    named = columns(section.metric)
+    lines = grid(named[:-1], rows)
     room = width - _width(lines) - len(GAP)
-    longest = max(len(", ".join(items)) for items in [*answers, [COLUMNS[-1].heading]])
+    longest = max(len(", ".join(items)) for items in [*answers, [named[-1].heading]])
     if room >= min(longest, MIN_SHARES_WIDTH):
         whole = [[*row, _packed(items, room)] for row, items in zip(rows, answers, strict=True)]
-        lines = grid(COLUMNS, whole)
+        lines = grid(named, whole)
     else:
         names = [row[ALGORITHM][0] for row in rows]
         name_room = _width(names) - (_width(lines) - width)
         for row, name in zip(rows, names, strict=True):
             row[ALGORITHM] = _folded(name, name_room)
-        lines = [*grid(COLUMNS[:-1], rows), "", *_shares_apart(names, answers, width)]
+        lines = [*grid(named[:-1], rows), "", *_shares_apart(named, names, answers, width)]
     remarks = [line for note in notes(section) for line in wrap(note, width, "  ")]
     blocks = wrap(printable(section.title), width), lines, remarks
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def _shares_apart(names: list[str], answers: list[list[str]], width: int) -> list[str]:
+def _shares_apart(
+    named: Sequence[Column], names: list[str], answers: list[list[str]], width: int
+) -> list[str]:
     folded = [_folded(name, width - MIN_SHARES_WIDTH) for name in names]
     room = width - max(map(_width, folded)) - len(GAP)
     rows = [[name, _packed(items, room)] for name, items in zip(folded, answers, strict=True)]
-    return grid([COLUMNS[ALGORITHM], COLUMNS[-1]], rows)
+    return grid([named[ALGORITHM], named[-1]], rows)
 
 
 def _width(lines: list[str]) -> int:

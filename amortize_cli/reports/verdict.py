@@ -30,17 +30,23 @@ def _judged(findings: dict[str, Any]) -> tuple[str, str]:
     repeats = f"{percent(optimal - distinct, optimal)} of the optima repeat one of their class"
     ceiling = f"a speedup of {ratio(optimal / max(distinct, 1))} at most from an empty cache"
     ceiling += " on this sample" * (sampled < valid)
+    theorems = f" The theorems gain little: {repeats}, for {ceiling}." * (optimal > 0)
+    bare = sum(s["instances"] - s["instances_with_own_rows"] for s in findings["structures"])
 
     if optimal and optimal - distinct >= PAYING_SHARE * optimal:
         return "yes", f"{repeats}, which allows the exact theorems {ceiling}; {auto}."
     if auto_pays and findings["decomposed"] >= PAYING_SHARE * sampled:
         return "yes", f"With the default scheme: the programs fall into parts, and {auto}."
+    if auto_pays and bare >= PAYING_SHARE * valid:
+        return (
+            "yes",
+            f"With the default scheme: programs name a structure; {auto}.{theorems}",
+        )
     shares_classes = findings["instances_in_known_class"] >= SHARED_CLASS_SHARE * valid
     if not shares_classes and findings["classes_complete"]:
         reason = "Nearly every program has constraints of its own, so there is little to reuse."
         return "no", reason + auto_pays * f" Even so, {auto}: time it with `amortize compare`."
     if auto_pays:
-        theorems = f" The theorems gain little: {repeats}, for {ceiling}." * (optimal > 0)
         return "yes", f"With the default scheme: {auto}.{theorems}"
     if sampled < min(valid, CONVINCING_SAMPLE) or 2 * _unproven(findings) > sampled:
         option = "--sample" if findings["sample_limited_by"] == "sample" else "--seconds"

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 from amortize_cli import __version__
+from amortize_cli.formats.metrics import quality
 from amortize_cli.runs.baseline_sample import NO_ESTIMATE, Estimate
 from amortize_cli.runs.own_answers import had_seen_corpus
 
@@ -43,7 +44,7 @@ def summarise(
         "clock_speedup": 1.0 if scheme == "baseline" else clock_speedup,
         "clock_speedup_estimated": estimated,
         "baseline_sample_rows": baseline.rows,
-        **_accuracy(counts),
+        **quality(counts),
         "sources": _named(counts, "source"),
         "statuses": statuses,
     }
@@ -60,19 +61,3 @@ def provenance() -> dict[str, Any]:
 def _named(counts: Counter[str], prefix: str) -> dict[str, int]:
     named = ((key.partition(":"), count) for key, count in counts.most_common())
     return {name: count for (kind, _, name), count in named if kind == prefix}
-
-
-def _accuracy(counts: Counter[str]) -> dict[str, float | None]:
-    correct, predicted, wanted = counts["correct"], counts["predicted"], counts["wanted"]
-
-    def percent(part: int, whole: int) -> float | None:
-        if not counts["scored_rows"]:
-            return None
-        # Predicting nothing is right exactly when nothing is wanted.
-        return 100 * part / whole if whole else 100.0 * (predicted == wanted)
-
-    return {
-        "precision": percent(correct, predicted),
-        "recall": percent(correct, wanted),
-        "f1": percent(2 * correct, predicted + wanted),
-    }

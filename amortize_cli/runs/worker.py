@@ -241,8 +241,7 @@ class _BatchRun:
             counts.update(_named_counts("status", STATUSES, answers.status[answers.status != OPEN]))
             counts.update(_named_counts("source", source_names(), answers.source[settled]))
             if rows.gold is not None:
-                variables = int(np.diff(rows.objective.offsets)[settled].max(initial=0))
-                counts.update(count_matches(rows.gold, answers, variables))
+                counts.update(count_matches(rows.gold, answers, np.diff(rows.objective.offsets)))
             table = solutions_table(rows, answers)
             if state == "partial" or self._earlier is not None:
                 numbers = from_numpy(np.flatnonzero(answers.status != OPEN))

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.optimize import LinearConstraint
 
 from amortize_cli.base.errors import AmortizeError, InputError
-from amortize_cli.formats import corpus_writer
+from amortize_cli.formats import corpus_rows
 from amortize_cli.formats.corpus_writer import write_corpus
 
 AT_MOST_ONE = LinearConstraint([[1, 1, 0], [0, 1, 1]], ub=1)
@@ -88,7 +88,7 @@ def test_an_integer_bound_is_never_rounded(path):
 
 
 def test_large_programs_get_small_row_groups(path, monkeypatch):
-    monkeypatch.setattr(corpus_writer, "GROUP_NUMBERS", 60)
+    monkeypatch.setattr(corpus_rows, "GROUP_NUMBERS", 60)
     objectives = np.arange(30.0).reshape(10, 3)
     write_corpus(path, objectives, AT_MOST_ONE)
     assert pq.ParquetFile(path).num_row_groups == 4

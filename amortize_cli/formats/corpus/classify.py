@@ -14,6 +14,7 @@ from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.corpus.vocabulary import TABLE
+from amortize_cli.formats.scoring import ONE_A_WORD, Gold, rows_with_two_for_a_word
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
@@ -39,6 +40,14 @@ def _structured(text: str, variables: int, own_rows: Constraints | None) -> Cons
         return structure_named(text).of_size(variables, own_rows)
     except InputError as error:
         raise Fault("structure", str(error)) from None
+
+
+def _flag_unfit_gold(rows: Rows, gold: Gold) -> np.ndarray:
+    variables, unfit = np.diff(rows.objective.offsets), np.zeros(len(rows), bool)
+    for structure, own in gold.by_structure:
+        unfit[rows_with_two_for_a_word(structure, gold.active, own, variables)] = True
+    rows.flag(unfit, lambda row: Fault("gold", f"holds two variables of one word; {ONE_A_WORD}"))
+    return unfit
 
 
 class _Entry(NamedTuple):
@@ -146,6 +155,9 @@ class Classifier:
         class_of = np.array(owners)[layouts]
         if rejected:
             rows.flag(np.isin(layouts, list(rejected)), lambda row: rejected[layouts[row]])
+        if rows.gold is not None:
+            rows.gold = rows.gold.under(classes, class_of)
+            class_of[_flag_unfit_gold(rows, rows.gold)] = NO_CLASS
         programs = Programs(
             values, offsets, rows.signs, rows.constants, rows.key_hashes(), class_of
         )
@@ -163,8 +175,8 @@ class Classifier:
     def _new(self, rows: Rows, row: int, key: bytes) -> Constraints:
         arrays, variables = _arrays(rows.matrices, row), _variables(rows, row)
         if self._table is None and not arrays:
-            remedy = "give a_indptr, a_indices and a_data, or a_dense ([] for no constraints)"
-            raise Fault("a_indptr", f"is missing; {remedy}, or pass --constraints FILE")
+            remedy = "give a_indptr, a_indices and a_data, a_dense ([] for no constraints)"
+            raise Fault("a_indptr", f"is missing; {remedy}, a structure, or --constraints FILE")
         if self._table is None:
             return self._memo.add(key, variables, arrays)
         if arrays:

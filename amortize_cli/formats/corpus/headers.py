@@ -36,13 +36,13 @@ class HeaderCheck:
         self._vet(source, CORPUS, itertools.chain(*headers), offers_keep=True)
         _require(source, in_folders, self._required)
         if not self._has_table:
-            _require_matrix(source, ", or pass --constraints FILE")
+            _require_matrix(source, in_folders, ", or pass --constraints FILE")
 
     def table(self, source: Source) -> None:
         refuse_folders_above(source, Path(source.name), TABLE.own, takes_folders=False)
         self._vet(source, TABLE, source.headers(), offers_keep=False)
         _require(source, [], ["class_key"])
-        _require_matrix(source, "")
+        _require_matrix(source, [], "")
 
     def _vet(
         self,
@@ -69,10 +69,12 @@ def _require(source: Source, in_folders: list[str], required: Sequence[str]) -> 
             raise InputError(f"{source.name}: column '{name}' is missing; the file has {listed}")
 
 
-def _require_matrix(source: Source, other_remedy: str) -> None:
+def _require_matrix(source: Source, in_folders: list[str], other_remedy: str) -> None:
     names = source.column_names()
-    if names is not None and not match_names(names, CONSTRAINT_COLUMNS):
+    if names is None or match_names([*names, *in_folders], ["structure"]):
+        return
+    if not match_names(names, CONSTRAINT_COLUMNS):
         raise InputError(
             f"{source.name}: the constraint columns are missing; add a_indptr, a_indices and "
-            f"a_data, or a_dense, with lower or upper{other_remedy}"
+            f"a_data, or a_dense, with lower or upper, or name a structure{other_remedy}"
         )

@@ -27,7 +27,7 @@ class ParquetSource:
             groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
             self._names = file.schema_arrow.names
             leaves = [file.schema.column(index).path for index in range(metadata.num_columns)]
-            widest = max((_numbers_per_row(group) for group in groups), default=1)
+            widest = max((numbers_per_row(group) for group in groups), default=1)
         self.cuts = [0, *itertools.accumulate(group.num_rows for group in groups)]
         self.rows = self.cuts[-1]
         # Some writers leave the total at 0.
@@ -95,6 +95,6 @@ class ParquetSource:
             raise InputError(f"{self.name}: {problem}; {remedy}") from error
 
 
-def _numbers_per_row(group: pq.RowGroupMetaData) -> int:
+def numbers_per_row(group: pq.RowGroupMetaData) -> int:
     numbers = sum(group.column(index).num_values for index in range(group.num_columns))
     return max(numbers // max(group.num_rows, 1), 1)

@@ -38,6 +38,9 @@ _FOREIGN = {
     f"(fixed|locked|forbidden){_VARIABLE}?": (
         "Forbid a variable by a score of -inf (inf when minimising), or fix it by a row of A"
     ),
+    "struct|structure(type|kind|name|text)|(many|multi|single)roots?|atmostonce": (
+        "State it in the column 'structure', as str(structure) does"
+    ),
     **RESERVED,
 }
 CORPUS = Vocabulary((*COLUMNS, "class_key"), _FOREIGN)

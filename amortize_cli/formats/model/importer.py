@@ -10,7 +10,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from amortize_cli.base.errors import InputError, SettingsError
-from amortize_cli.formats.corpus_writer import (
+from amortize_cli.formats.corpus_rows import (
     CorpusRow,
     corpus_schema,
     objective_fault,

@@ -14,7 +14,7 @@ import highspy
 import numpy as np
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.corpus_writer import ConstraintArrays
+from amortize_cli.formats.corpus_rows import ConstraintArrays
 from amortize_cli.formats.model.lp import clean_lp
 from amortize_cli.formats.model.mps import clean_mps
 from amortize_cli.formats.model.zero_one import ZeroOneProgram

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS, MAX_VARIABLES
-from amortize_cli.formats.corpus_writer import ConstraintArrays
+from amortize_cli.formats.corpus_rows import ConstraintArrays
 from amortize_cli.formats.model.rewriting import Rewritten
 
 # Pyomo's, PuLP's, and that of Gurobi and OR-Tools.

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pyarrow as pa
-
-from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError
+from amortize_cli.formats.scores.answers import MISMATCH, import_options, with_solutions
+from amortize_cli.formats.scores.records import Record
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.importer import METADATA_KEY, span_name
 from amortize_cli.formats.srl.predicates import Predicate
-from amortize_cli.formats.srl.records import Record, read_records
 from amortize_cli.formats.srl.scores import ScoresTable
-
-_MISMATCH = "pass the scores that this run's corpus was imported from, with the same options"
 
 logger = logging.getLogger(__name__)
 
@@ -38,9 +32,7 @@ def scores_of_run(
     run: Path, scores: Path, labels: Sequence[str] | None, null_label: str | None, inclusive: bool
 ) -> ScoresTable:
     """Open `scores` as the run's corpus was imported, unless the options say otherwise."""
-    if not (run / "solutions.parquet").is_file():
-        raise InputError(f"{run} has no solutions.parquet: name the folder of a finished run")
-    recorded = _import_options(run)
+    recorded = import_options(run, METADATA_KEY)
     return ScoresTable(
         scores,
         labels or recorded.get("labels"),
@@ -49,31 +41,10 @@ def scores_of_run(
     )
 
 
-def _import_options(run: Path) -> dict[str, Any]:
-    try:
-        corpus = json.loads((run / "report.json").read_bytes())["corpus"]["files"][0]
-        with parquet_reader(Path(corpus)) as file:
-            return json.loads((file.schema_arrow.metadata or {})[METADATA_KEY])
-    except (OSError, ValueError, LookupError, pa.ArrowException):
-        # The corpus was moved, or made another way. `read_answers` notices a wrong reading.
-        return {}
-
-
 def read_answers(run: Path, table: ScoresTable) -> Iterator[Answer]:
     """Pair the rows of the run's solutions with those of `table`, checking that they belong."""
-    path = run / "solutions.parquet"
-    answered = sum(1 for _ in read_records(path, ["status"]))
-    if answered != table.rows:
-        raise InputError(
-            f"{run} has {answered:,} answers but {table.path} has {table.rows:,} rows: {_MISMATCH}"
-        )
-    solutions = read_records(path, ["id", "status", "active", "active_names"])
     unanswered = 0
-    for (place, predicate), (_, solution) in zip(table, solutions, strict=True):
-        if str(solution["id"]) != str(predicate.id):
-            raise InputError(
-                f"{place}: the id is {predicate.id}, but {solution['id']} in the run: {_MISMATCH}"
-            )
+    for place, predicate, solution in with_solutions(run, table, table):
         arguments = None
         if solution["active"] is None:
             unanswered += 1
@@ -94,7 +65,5 @@ def _arguments(
         names = [span_name(labels.names[label], spans[candidate]) for candidate, label in chosen]
         fits = names == solution["active_names"]
     if not fits:
-        raise InputError(
-            f"{place}: the run's answer is for other candidates or labels: {_MISMATCH}"
-        )
+        raise InputError(f"{place}: the run's answer is for other candidates or labels: {MISMATCH}")
     return sorted((spans[c], labels.names[label]) for c, label in chosen if label != labels.null)

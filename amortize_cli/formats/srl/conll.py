@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from amortize_cli.base.errors import InputError
+from amortize_cli.formats.scores.cells import errors_at
 from amortize_cli.formats.srl.answers import Answer
 from amortize_cli.formats.srl.constraints import Span
-from amortize_cli.formats.srl.scores import errors_at
 from amortize_cli.structures.roles import respell
 
 MAX_WORDS = 100_000

@@ -12,7 +12,7 @@ import numpy as np
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_NONZEROS, MAX_VARIABLES
-from amortize_cli.formats.corpus_writer import ConstraintArrays
+from amortize_cli.formats.corpus_rows import ConstraintArrays
 from amortize_cli.formats.srl.labels import LabelSet
 from amortize_cli.structures.roles import is_core, need_of
 

@@ -14,11 +14,13 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.corpus_writer import CorpusRow, corpus_schema, write_rows
+from amortize_cli.formats.corpus_rows import CorpusRow, corpus_schema, write_rows
+from amortize_cli.formats.scores.cells import errors_at
+from amortize_cli.formats.scores.softmax import softmax
 from amortize_cli.formats.srl.constraints import FAMILIES, Span, srl_constraints
 from amortize_cli.formats.srl.labels import LabelSet
 from amortize_cli.formats.srl.predicates import Predicate
-from amortize_cli.formats.srl.scores import ScoresTable, errors_at
+from amortize_cli.formats.srl.scores import ScoresTable
 from amortize_cli.structures.roles import is_core, is_propbank, is_verb
 
 # The corpus remembers how its scores were read, so that `export` needs no options again.
@@ -28,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 def import_srl(
-    table: ScoresTable, path: Path, softmax: bool = False, families: frozenset[str] = FAMILIES
+    table: ScoresTable, path: Path, normalise: bool = False, families: frozenset[str] = FAMILIES
 ) -> int:
     """Write a program for each predicate of `table`, and return their number."""
     labels = table.labels
@@ -48,7 +50,7 @@ def import_srl(
         "inclusive_ends": table.inclusive_ends,
     }
     schema = schema.with_metadata({METADATA_KEY: json.dumps(reading)})
-    return write_rows(path, _programs(table, softmax, families), schema)
+    return write_rows(path, _programs(table, normalise, families), schema)
 
 
 def span_name(label: str, span: Span) -> str:
@@ -56,7 +58,7 @@ def span_name(label: str, span: Span) -> str:
     return f"{label}[{span[0]}:{span[1]}]"
 
 
-def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> Iterator[CorpusRow]:
+def _programs(table: ScoresTable, normalise: bool, families: frozenset[str]) -> Iterator[CorpusRow]:
     labels = table.labels
     unscored = [i for i, role in enumerate(labels.roles) if i == labels.null or is_verb(role)]
     gold_roles: Counter[str] = Counter()
@@ -68,7 +70,7 @@ def _programs(table: ScoresTable, softmax: bool, families: frozenset[str]) -> It
                 constraints=srl_constraints(
                     labels, spans, predicate.legal_roles, families, predicate.position
                 ),
-                objective=(_softmax(predicate.scores) if softmax else predicate.scores).ravel(),
+                objective=_objective(predicate.scores, normalise),
                 id=predicate.id,
                 class_key=f"{predicate.lemma or ''}/{len(spans)}",
                 names=pa.concat_arrays([_names(labels, span) for span in spans]) if spans else [],
@@ -101,15 +103,13 @@ def _names(labels: LabelSet, span: Span) -> pa.Array:
     return pa.array([span_name(label, span) for label in labels.names], pa.string())
 
 
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    """Normalise each candidate's scores. A label that is ruled out stays so."""
-    top = scores.max(axis=1, keepdims=True)
-    if top.min(initial=0) == -np.inf:
-        raise InputError(f"every score of candidate {top.argmin()} is -inf: leave it out")
-    weights = np.exp(scores - top)
-    weights /= weights.sum(axis=1, keepdims=True)
-    weights[scores == -np.inf] = -np.inf
-    return weights
+def _objective(scores: np.ndarray, normalise: bool) -> np.ndarray:
+    if not normalise:
+        return scores.ravel()
+    widths = np.full(*scores.shape)
+    return softmax(
+        scores.ravel(), widths, "every score of candidate {} is -inf: leave it out".format
+    )
 
 
 def _scored_gold(predicate: Predicate) -> dict[Span, str]:

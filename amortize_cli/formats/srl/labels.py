@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.structures.roles import respell
@@ -53,16 +51,3 @@ class LabelSet:
                 "give it a score and name it with --null-label"
             )
         return found[0]
-
-
-def parse_labels(option: str) -> Sequence[str]:
-    """Read `--labels`: a list with commas, or a file with one label a line or a JSON list."""
-    try:
-        text = option if "," in option else Path(option).read_text("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(
-            f"--labels {option} is neither a list such as A0,A1,O nor a readable UTF-8 file"
-        ) from error
-    if text.lstrip().startswith("{"):
-        raise InputError(f"--labels {option} is a mapping: list the labels in the scores' order")
-    return re.findall(r'[^\s,"\[\]]+', text)

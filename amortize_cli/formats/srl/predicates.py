@@ -11,10 +11,12 @@ import numpy as np
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.formats.corpus_writer import objective_fault
+from amortize_cli.formats.corpus_rows import objective_fault
+from amortize_cli.formats.scores.cells import as_index, as_list, as_position, optional_index
+from amortize_cli.formats.scores.records import Record, lower_keys
+from amortize_cli.formats.scores.survey import keys_of
 from amortize_cli.formats.srl.constraints import Span
 from amortize_cli.formats.srl.labels import LabelSet
-from amortize_cli.formats.srl.records import Record, lower_keys
 from amortize_cli.structures.roles import is_core, respell
 
 COLUMNS = (
@@ -43,10 +45,8 @@ class Predicate:
 def parse_predicate(record: Record, row: int, labels: LabelSet, inclusive_ends: bool) -> Predicate:
     """Check `record`, the row numbered `row`. Errors leave it to the caller to name the place."""
     words = None if record.get("words") is None else [str(w) for w in _list(record, "words")]
-    length = _optional_index(record, "length") if words is None else len(words)
-    position = _optional_index(record, "position")
-    if position is not None and length is not None and position >= length:
-        raise InputError(f"position {position} is past the {length} words: count words from 0")
+    length = optional_index(record.get("length"), "length") if words is None else len(words)
+    position = as_position(record.get("position"), length)
     starts, ends, scores = _candidate_columns(record)
     spans = _spans(starts, ends, length, inclusive_ends)
     gold = None
@@ -73,12 +73,7 @@ def score_keys(record: Record) -> set[str]:
         vectors = [] if record.get("scores") is None else _list(record, "scores")
     else:
         (vectors,) = _fields(record, "candidates", "scores")
-    if len(vectors) and not isinstance(vectors[0], dict):
-        raise InputError(
-            "nothing says which label each score is for: pass --labels A0,A1,... in the order "
-            "of the scores, or key the scores by label"
-        )
-    return {key for vector in vectors if isinstance(vector, dict) for key in vector}
+    return keys_of(vectors)
 
 
 def _candidate_columns(record: Record) -> list[Sequence[Any]]:
@@ -99,11 +94,7 @@ def _gold_columns(record: Record) -> list[Sequence[Any]] | None:
 
 
 def _list(record: Record, name: str) -> Any:
-    if record.get(name) is None:
-        raise InputError(f"`{name}` is missing: add it as a list")
-    if not isinstance(record[name], list | np.ndarray):
-        raise InputError(f"`{name}` is {record[name]!r:.40}: make it a list")
-    return record[name]
+    return as_list(record.get(name), name)
 
 
 def _fields(record: Record, name: str, *fields: str) -> list[Sequence[Any]]:
@@ -115,27 +106,13 @@ def _fields(record: Record, name: str, *fields: str) -> list[Sequence[Any]]:
     return [[item[field] for item in items] for field in fields]
 
 
-def _index(value: Any, name: str) -> int:
-    if type(value) is int and value >= 0:
-        return value
-    # Data frames turn integers into floats, and spreadsheets into text.
-    digits = str(value).strip().removesuffix(".0")
-    if not digits.isdecimal():
-        raise InputError(f"{name} is {value!r:.40}: use a whole number, counting words from 0")
-    return int(digits)
-
-
-def _optional_index(record: Record, name: str) -> int | None:
-    return None if record.get(name) is None else _index(record[name], f"`{name}`")
-
-
 def _spans(
     starts: Sequence[Any], ends: Sequence[Any], length: int | None, inclusive_ends: bool
 ) -> list[Span]:
     if len(starts) != len(ends):
         raise InputError(f"{len(starts)} starts but {len(ends)} ends: give each span both")
     spans = [
-        (_index(start, "a start"), _index(end, "an end") + inclusive_ends)
+        (as_index(start, "a start"), as_index(end, "an end") + inclusive_ends)
         for start, end in zip(starts, ends, strict=True)
     ]
     for start, end in spans:

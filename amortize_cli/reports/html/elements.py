@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from html import escape
 
-from amortize_cli.reports.cells import COLUMNS, cells, count, percent, printable, shares
+from amortize_cli.reports.cells import cells, columns, count, percent, printable, shares
 from amortize_cli.reports.html.charts import Chart, Key
 from amortize_cli.reports.html.style import OTHER_COLOUR, SOURCE_COLOURS
-from amortize_cli.reports.results import Result
+from amortize_cli.reports.results import Result, Section
 
 
 def text(content: str) -> str:
@@ -24,12 +24,14 @@ def remarks(notes: Sequence[str]) -> str:
     return f'<ul class="notes">{items}</ul>' if notes else ""
 
 
-def table(results: Sequence[Result]) -> str:
+def table(section: Section) -> str:
+    named = columns(section.metric)
+
     def row(name: str, contents: Iterable[str]) -> str:
         boxes = (
             f'<{name} class="{"number" if numeric else "words"}" data-heading="{heading}">'
             f"{content}</{name}>"
-            for (heading, numeric), content in zip(COLUMNS, contents, strict=True)
+            for (heading, numeric), content in zip(named, contents, strict=True)
         )
         return f"<tr>{''.join(boxes)}</tr>\n"
 
@@ -38,8 +40,8 @@ def table(results: Sequence[Result]) -> str:
         answered = ", ".join(tag("span", share) for share in shares(result))
         return [*map(text, cells(result)[:-1]), answered]
 
-    head = row("th", (column.heading for column in COLUMNS))
-    body = "".join(row("td", contents(result)) for result in results)
+    head = row("th", (column.heading for column in named))
+    body = "".join(row("td", contents(result)) for result in section.results)
     whole = f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
     return f'<div class="scroll" tabindex="0">{whole}</div>'
 

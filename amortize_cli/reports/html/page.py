@@ -47,7 +47,7 @@ def _section(section: Section) -> str:
         log.warning("%s", problem)
     parts = [
         tag("h2", section.title),
-        table(results),
+        table(section),
         remarks(notes(section) + problems),
         tag("h3", "Who answered what"),
         source_bars(results),
@@ -104,7 +104,8 @@ def _sweeps(results: list[Result]) -> Iterator[str]:
         return
     swept = [result for sweep in sweeps for _, result in sweep.points]
     has_f1 = all(result.accuracy("f1") is not None for result in swept)
-    measure, axis = ("F1", "F1") if has_f1 else ("proven answers", "Answers proven (%)")
+    metric = swept[0].first.metric
+    measure, axis = (metric, metric) if has_f1 else ("proven answers", "Answers proven (%)")
 
     def quality(result: Result) -> float:
         proven = 100 * (1 - result.unproven / result.valid_instances)

@@ -1,0 +1,1 @@
+"""What the readers of scored spans, tags and arcs have in common."""

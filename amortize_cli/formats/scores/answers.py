@@ -1,0 +1,57 @@
+"""A run's answers, row by row beside the scores that its corpus was imported from."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import pyarrow as pa
+
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError
+from amortize_cli.formats.run_layout import REPORT, SOLUTIONS
+from amortize_cli.formats.scores.records import Record, read_blocks, read_records
+from amortize_cli.formats.scores.survey import Survey
+
+MISMATCH = "pass the scores that this run's corpus was imported from, with the same options"
+
+
+class _HasId(Protocol):
+    @property
+    def id(self) -> str | int: ...
+
+
+Row = TypeVar("Row", bound=_HasId)
+
+
+def import_options(run: Path, metadata_key: bytes) -> dict[str, Any]:
+    """Return what an importer noted in the run's corpus, so that `export` needs no options."""
+    if not (run / SOLUTIONS).is_file():
+        raise InputError(f"{run} has no {SOLUTIONS}: name the folder of a finished run")
+    try:
+        corpus = json.loads((run / REPORT).read_bytes())["corpus"]["files"][0]
+        with parquet_reader(Path(corpus)) as file:
+            return json.loads((file.schema_arrow.metadata or {})[metadata_key])
+    except (OSError, ValueError, LookupError, pa.ArrowException):
+        # The corpus was moved, or made another way. The answers then have to fit the scores.
+        return {}
+
+
+def with_solutions(
+    run: Path, table: Survey, rows: Iterable[tuple[str, Row]]
+) -> Iterator[tuple[str, Row, Record]]:
+    """Add its solution to each place and row of `table`, checking that they belong."""
+    answered = sum(block.size for block in read_blocks(run / SOLUTIONS, ["status"]))
+    if answered != table.rows:
+        raise InputError(
+            f"{run} has {answered:,} answers but {table.path} has {table.rows:,} rows: {MISMATCH}"
+        )
+    solutions = read_records(run / SOLUTIONS, ["id", "status", "active", "active_names"])
+    for (place, row), (_, solution) in zip(rows, solutions, strict=True):
+        if str(solution["id"]) != str(row.id):
+            raise InputError(
+                f"{place}: the id is {row.id}, but {solution['id']} in the run: {MISMATCH}"
+            )
+        yield place, row, solution

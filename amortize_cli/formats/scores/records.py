@@ -1,0 +1,166 @@
+"""The rows of a Parquet or JSON Lines table, as dictionaries or as blocks of columns."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.formats.column_names import unique_keys
+from amortize_cli.formats.corpus.parquet import numbers_per_row
+from amortize_cli.problem.faults import Fault
+
+Record = dict[str, Any]
+_BLOCK_ROWS, _BLOCK_NUMBERS = 4096, 1 << 20
+_BLOCK_LINES = 128  # Parsed JSON takes many times its size in memory.
+
+
+class Block(NamedTuple):
+    """Consecutive rows. A column is an Arrow array from Parquet, and a list from JSON."""
+
+    prefix: str
+    numbers: Sequence[int]  # of the rows or lines, for messages
+    columns: dict[str, Any]
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    def place(self, row: int) -> str:
+        return f"{self.prefix} {self.numbers[row]}"
+
+    def has(self, name: str) -> bool:
+        """Tell whether any row has a value in this column."""
+        column = self.columns.get(name, ())
+        if isinstance(column, pa.Array):
+            return column.null_count < len(column)
+        return any(cell is not None for cell in column)
+
+    def cells(self, name: str) -> list[Any]:
+        column = self.columns.get(name, [None] * self.size)
+        try:
+            return _cells(column) if isinstance(column, pa.Array) else column
+        except (pa.ArrowException, KeyError, ValueError, OverflowError) as error:
+            where = f"{self.place(0)} or a later one"
+            problem = f"`{name}` cannot be read ({first_line(error)})"
+            raise InputError(f"{where}: {problem}: write it again") from error
+
+    def records(self, names: Collection[str]) -> Iterator[tuple[str, Record]]:
+        columns = {name: self.cells(name) for name in names}
+        for row in range(self.size):
+            yield self.place(row), {name: cells[row] for name, cells in columns.items()}
+
+    def refuse(self, unfit: np.ndarray, problem: Callable[[int], str]) -> None:
+        """Raise the problem of the first row that is unfit, if any is."""
+        if unfit.any():
+            row = int(unfit.argmax())
+            raise InputError(f"{self.place(row)}: {problem(row)}")
+
+
+def is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1" or path.suffix.lower() == ".parquet"
+
+
+def parquet_schema(path: Path) -> pa.Schema:
+    try:
+        with parquet_reader(path) as file:
+            return file.schema_arrow
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(path, error) from error
+
+
+def read_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
+    """Names match in any letter case."""
+    return _parquet_blocks(path, columns) if is_parquet(path) else _json_blocks(path, columns)
+
+
+def read_records(path: Path, columns: Collection[str]) -> Iterator[tuple[str, Record]]:
+    """Yield each row's place, for messages, and its `columns`, with None for any it lacks."""
+    for block in read_blocks(path, columns):
+        yield from block.records(columns)
+
+
+def lower_keys(record: Record) -> Record:
+    return {key.strip().lower(): value for key, value in record.items()}
+
+
+def _json_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
+    lines = json_objects(path)
+    while some := list(itertools.islice(lines, _BLOCK_LINES)):
+        records = [lower_keys(record) for _, record in some]
+        cells = {name: [record.get(name) for record in records] for name in columns}
+        yield Block(f"{path}, line", [number for number, _ in some], cells)
+
+
+def json_objects(path: Path) -> Iterator[tuple[int, Record]]:
+    """Yield each line's number, and its object with the keys as they are written."""
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield number, _json_object(line, f"{path}, line {number}")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is neither Parquet nor UTF-8 text: save it as one") from error
+
+
+def _json_object(line: str, place: str) -> Record:
+    remedy = "write Parquet, or one JSON object a line"
+    try:
+        record = json.loads(line, object_pairs_hook=unique_keys)
+        if "\\ud" in line or "\\uD" in line:
+            json.dumps(record, ensure_ascii=False).encode()
+    except Fault as fault:
+        raise InputError(f"{place}, {fault}") from fault
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])
+        raise InputError(f"{place}: {half} is half of a character: remove it") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not JSON ({getattr(error, 'msg', error)}): {remedy}") from error
+    if not isinstance(record, dict):
+        raise InputError(f"{place}: not a JSON object: {remedy}")
+    return record
+
+
+def _parquet_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
+    row = 0
+    try:
+        with parquet_reader(
+            path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        ) as file:
+            names = [name for name in file.schema_arrow.names if name.strip().lower() in columns]
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            fitting = _BLOCK_NUMBERS // max(map(numbers_per_row, groups), default=1)
+            for batch in file.iter_batches(min(fitting + 1, _BLOCK_ROWS), columns=names):
+                found = lower_keys({name: batch[name] for name in names})
+                yield Block(f"{path}, row", range(row, row := row + len(batch)), found)
+    except (pa.ArrowException, OSError) as error:
+        raise _unreadable(path, error) from error
+
+
+def _cells(column: pa.Array) -> list[Any]:
+    """Lists of floats become views, which spares a Python object for each score."""
+    is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
+    if is_list and pa.types.is_floating(column.type.value_type) and not column.null_count:
+        values = column.values.to_numpy(zero_copy_only=False)
+        return np.split(values, column.offsets.to_numpy())[1:-1]
+    cells = column.to_pylist(maps_as_pydicts="strict")
+    return _without_nulls(cells) if "struct" in str(column.type) else cells
+
+
+def _without_nulls(value: Any) -> Any:
+    """A struct has every field in every row, so a null there stands for an absent key."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} cannot be read as Parquet ({first_line(error)}): write it again")
