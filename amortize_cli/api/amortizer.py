@@ -153,7 +153,7 @@ class Amortizer:
         """
         if (family := family_of(structure)) is None:
             raise InputError("decode: give a structure such as Tags(labels), or use solve_many")
-        batch = PaddedBatch(scores, family.structure, lengths, _sign_of(sense))
+        batch = PaddedBatch(scores, family.structure, lengths, sign_of(sense))
 
         def class_of(length: int) -> Constraints:
             return self._with_lazy(self._classes.of_family(family, length), lazy)
@@ -189,7 +189,7 @@ class Amortizer:
         lazy: Callback | None,
         is_single: bool,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        sign, matrix, solve = _sign_of(sense), as_floats("objective", given), solve_matrix
+        sign, matrix, solve = sign_of(sense), as_floats("objective", given), solve_matrix
         if (family := family_of(constraints)) is not None:
             matrix, length = _flattened(matrix, family, is_single)
         if matrix.ndim != 2:
@@ -215,7 +215,7 @@ class Amortizer:
         return found
 
 
-def _sign_of(sense: Sense) -> float:
+def sign_of(sense: Sense) -> float:
     if sense not in ("max", "min"):
         raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
     return _SIGNS[sense]

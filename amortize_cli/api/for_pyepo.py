@@ -9,7 +9,7 @@ from pyepo import EPO
 from pyepo.model.opt import optModel
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.api.amortizer import Amortizer, Sense, _sign_of
+from amortize_cli.api.amortizer import Amortizer, Sense, sign_of
 from amortize_cli.api.arrays import as_array, as_floats
 from amortize_cli.api.classes import Classes
 from amortize_cli.base.errors import InputError, SolverError
@@ -24,7 +24,7 @@ class AmortizedModel(optModel):
     def __init__(
         self, constraints: Constraints, sense: Sense, lazy: Callback | None, options: dict[str, Any]
     ) -> None:
-        self.modelSense = EPO.MAXIMIZE if _sign_of(sense) > 0 else EPO.MINIMIZE
+        self.modelSense = EPO.MAXIMIZE if sign_of(sense) > 0 else EPO.MINIMIZE
         self.amortizer = Amortizer(**options)
         self._constraints, self._sense, self._lazy = constraints, sense, lazy
         self._options, self._objective = options, np.zeros(constraints.variables)
