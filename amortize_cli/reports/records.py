@@ -23,6 +23,9 @@ def as_json(sections: Sequence[Section]) -> str:
 def as_csv(sections: Sequence[Section]) -> str:
     """Each source and each status gets a column, and so does each of several metrics."""
     records = _records(sections)
+    for record in records:
+        if record["metric"] != MIXED:
+            record["metrics"] = {}
     groups = ("sources", "source", 0), ("statuses", "status", 0), ("metrics", "metric", None)
     for group, prefix, absent in groups:
         names = sorted({name for record in records for name in record[group]})
@@ -57,7 +60,7 @@ def _record(result: Result) -> dict[str, Any]:
         "clock_speedup_estimated": result.clock_speedup_estimated,
         "inference_seconds": result.inference_seconds,
         **{name: result.accuracy(name) for name in ("precision", "recall", "f1")},
-        "metric": run.metric if run.f1 is not None or run.metrics else None,
+        "metric": run.metric if run.metrics else None,
         "cache_entries_at_start": run.cache_entries_at_start,
         "cache_had_seen_corpus": run.cache_had_seen_corpus,
         "repeats": len(result.runs),
@@ -65,7 +68,7 @@ def _record(result: Result) -> dict[str, Any]:
         "baseline_run": result.baseline and str(result.baseline.first.folder),
         "sources": result.sources,
         "statuses": result.statuses,
-        "metrics": result.metrics if run.metric == MIXED else {},
+        "metrics": result.metrics,
     }
 
 

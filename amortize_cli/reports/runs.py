@@ -51,7 +51,7 @@ class FinishedRun:
     recall: float | None
     f1: float | None
     metric: str  # what `f1` measures
-    metrics: dict[str, float]  # each measure's figure, for a corpus that mixes them
+    metrics: dict[str, float]  # each one's figure, as a corpus may mix them
     cache_entries_at_start: int
     cache_had_seen_corpus: bool | None  # None if nobody can tell
     sources: dict[str, int]
@@ -116,6 +116,11 @@ def had_seen_corpus(report: dict[str, Any]) -> bool | None:
     return seen
 
 
+def metrics_of(report: dict[str, Any]) -> dict[str, float]:
+    """Earlier releases knew only F1."""
+    return report.get("metrics", {} if report["f1"] is None else {F1: report["f1"]})
+
+
 def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
     corpus, settings, parent = report.get("corpus", {}), report.get("settings", {}), _parent(folder)
     estimated = report["clock_speedup_estimated"]
@@ -141,7 +146,7 @@ def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
         recall=_optional(report["recall"]),
         f1=_optional(report["f1"]),
         metric=_metric(report.get("metric") or F1),
-        metrics={_metric(name): _number(f) for name, f in report.get("metrics", {}).items()},
+        metrics={_metric(name): _number(f) for name, f in metrics_of(report).items()},
         cache_entries_at_start=int(_number(report["cache_entries_at_start"])),
         cache_had_seen_corpus=had_seen_corpus(report),
         sources={name: int(_number(count)) for name, count in report["sources"].items()},

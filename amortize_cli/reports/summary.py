@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from amortize_cli.formats.metrics import F1
-from amortize_cli.reports.runs import had_seen_corpus
+from amortize_cli.reports.runs import had_seen_corpus, metrics_of
 
 CAVEATS = {
     True: "from this corpus's own earlier answers",
@@ -24,9 +23,7 @@ def summary(report: dict[str, Any], entries_left_out: int = 0) -> str:
     if report["clock_speedup_estimated"]:
         inference += f" (clock speedup about {report['clock_speedup']:,.1f}, estimated)"
     figures = [f"Solver calls: {calls}", f"Inference: {inference}"]
-    # --resume may show the report of an earlier release, which knew only F1.
-    metrics = report.get("metrics", {F1: report["f1"]})
-    figures += [f"{name}: {figure:.2f}" for name, figure in metrics.items() if figure is not None]
+    figures += [f"{name}: {figure:.2f}" for name, figure in metrics_of(report).items()]
     if (seen := had_seen_corpus(report)) is not False:
         figures = [f"{figure}, {CAVEATS[seen]}" for figure in figures]
     lines = [

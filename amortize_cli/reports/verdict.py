@@ -40,7 +40,7 @@ def _judged(findings: dict[str, Any]) -> tuple[str, str]:
     if auto_pays and bare >= PAYING_SHARE * valid:
         return (
             "yes",
-            f"With the default scheme: programs name a structure; {auto}.{theorems}",
+            f"With the default scheme: a structure is named, and {auto}.{theorems}",
         )
     shares_classes = findings["instances_in_known_class"] >= SHARED_CLASS_SHARE * valid
     if not shares_classes and findings["classes_complete"]:

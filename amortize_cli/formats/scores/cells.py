@@ -11,6 +11,7 @@ import numpy as np
 from amortize_cli.base.errors import InputError
 
 FROM_ZERO = "counting words from 0"
+MAX_DIGITS = 18
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def as_index(value: Any, name: str, counting: str = FROM_ZERO) -> int:
         return value
     # Data frames turn integers into floats, and spreadsheets into text.
     digits = str(value).strip().removesuffix(".0")
-    if not digits.isdecimal():
+    if not digits.isdecimal() or len(digits) > MAX_DIGITS:
         raise InputError(f"{name} is {value!r:.40}: use a whole number, {counting}")
     return int(digits)
 

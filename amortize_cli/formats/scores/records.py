@@ -46,7 +46,7 @@ class Block(NamedTuple):
     def cells(self, name: str) -> list[Any]:
         column = self.columns.get(name, [None] * self.size)
         try:
-            return _cells(column) if isinstance(column, pa.Array) else column
+            return _cells(name, column) if isinstance(column, pa.Array) else column
         except (pa.ArrowException, KeyError, ValueError, OverflowError) as error:
             where = f"{self.place(0)} or a later one"
             problem = f"`{name}` cannot be read ({first_line(error)})"
@@ -145,10 +145,11 @@ def _parquet_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
         raise _unreadable(path, error) from error
 
 
-def _cells(column: pa.Array) -> list[Any]:
-    """Lists of floats become views, which spares a Python object for each score."""
+def _cells(name: str, column: pa.Array) -> list[Any]:
+    """Lists of scores become views, which spares a Python object for each score."""
     is_list = pa.types.is_list(column.type) or pa.types.is_large_list(column.type)
-    if is_list and pa.types.is_floating(column.type.value_type) and not column.null_count:
+    are_floats = is_list and pa.types.is_floating(column.type.value_type)
+    if name == "scores" and are_floats and not column.null_count:
         values = column.values.to_numpy(zero_copy_only=False)
         return np.split(values, column.offsets.to_numpy())[1:-1]
     cells = column.to_pylist(maps_as_pydicts="strict")

@@ -52,7 +52,9 @@ def _words(answer: Answer, space: str) -> list[str]:
 
 
 def _field(value: Any, space: str = "_") -> str:
-    return space.join(("" if value is None else str(value)).split()) or BLANK
+    # Some writers of Parquet do not mark their strings as text.
+    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    return BLANK if value is None else space.join(text.split()) or BLANK
 
 
 def _write_sentence(file: TextIO, comments: list[str], columns: list[list[str]]) -> None:

@@ -56,7 +56,8 @@ def _from_arrow(block: Block) -> _Stored | None:
         return None
     with suppress(Fault):
         joined = numbers("scores", entries, np.nan)
-        return _Stored(joined, counts, np.full(block.size, JOINED), np.zeros(block.size, bool))
+        heights = np.full(block.size, _tensor_height(block))
+        return _Stored(joined, counts, heights, np.zeros(block.size, bool))
     with suppress(Fault):
         inner, offsets, _ = unnest("scores", entries)
         sizes = np.diff(offsets[np.append(0, counts.cumsum())])
@@ -65,6 +66,17 @@ def _from_arrow(block: Block) -> _Stored | None:
         is_ragged = np.bincount(uneven, minlength=block.size) > 0
         return _Stored(numbers("scores", inner, np.nan), sizes, counts, is_ragged)
     return None
+
+
+def _tensor_height(block: Block) -> int:
+    """Arrow stores a tensor as one list, and its shape in the column's type."""
+    kind = block.columns["scores"].type
+    if not isinstance(kind, pa.FixedShapeTensorType) or len(kind.shape) == 1:
+        return JOINED
+    if len(kind.shape) > 2 or kind.permutation not in (None, [0, 1]):
+        problem = "`scores` is a tensor with other axes than words and their scores"
+        raise InputError(f"{block.place(0)}: {problem}: write it as lists, one for each word")
+    return kind.shape[0]
 
 
 def _from_cells(block: Block, structure: Tags | Tree) -> _Stored:

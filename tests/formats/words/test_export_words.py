@@ -88,6 +88,13 @@ def test_any_word_stays_one_field(amortize, solve):
     assert sentence.metadata["sent_id"] == "a_b"
 
 
+def test_words_that_are_stored_as_bytes_are_text(amortize, solve):
+    solve(
+        "tags", [{"words": ["né".encode()], "scores": [[1, 0]]}], "--labels=X,Y", name="s.parquet"
+    )
+    assert amortize("export", "tags", "out", "s.parquet").stdout == "né\tX\n\n"
+
+
 def test_a_sentence_without_an_answer_counts_as_wrong(amortize, solve, caplog):
     rows = [{"gold": ["B-X"], "scores": [scores]} for scores in ([-np.inf, -np.inf, 0], [0, 1, 0])]
     solve("tags", [*rows, {"gold": [], "scores": []}], "--labels=O,B-X,I-X")

@@ -80,6 +80,19 @@ def test_short_floats_stay_short_and_labels_may_be_metadata(imported, width):
     assert pq.read_schema("corpus.parquet").field("objective").type.value_type == pa.float32()
 
 
+def test_a_column_of_tensors_keeps_its_shape(amortize, imported):
+    def stored(batch):
+        tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(batch)
+        pq.write_table(pa.table({"scores": tensors}), "s.parquet")
+        return "s.parquet"
+
+    batch = np.arange(12.0).reshape(2, 2, 3)
+    assert imported("tags", stored(batch), LISTED)["objective"] == batch.reshape(2, 6).tolist()
+    for other, message in ((batch.reshape(2, 3, 2), "shape (3, 2)"), (batch.mT, "other axes")):
+        words = "import", "tags", stored(other), LISTED, "-o", "other.parquet"
+        assert message in amortize(*words, status=1).stderr
+
+
 @FILES
 def test_scores_may_be_keyed_by_label(imported, name):
     corpus = imported("tags", [{"scores": [{"VB": 1, "NN": 2}, {"NN": 3}]}], name=name)
@@ -180,6 +193,7 @@ def test_a_bad_row_gets_one_line_and_loses_nothing(amortize, name, kind, change,
         ({"gold": "B-PER O"}, LISTED, "list"),
         ({"gold": [["O"], ["O"]]}, LISTED, "the gold label is ['O']"),
         ({"words": "Ada wrote"}, LISTED, "list"),
+        ({"labels": [1.0, 0.0]}, LISTED, "reference labels go in `gold`"),
         ({"labels": [1, 0]}, LISTED, "reference labels go in `gold`"),
         ({"scores": [{"O": 1}, {"X": 1}]}, LISTED, "label 'X' has a score but is not listed"),
         ({"scores": [TAGGED["scores"]]}, LISTED, "shape (1, 2, 3)"),
