@@ -9,13 +9,13 @@ import numpy as np
 
 from amortize_cli.base.jit import kernel
 from amortize_cli.formats.metrics import ACCURACY, F1, SPAN_F1, UAS, Matches
-from amortize_cli.formats.tag_spans import NO_TAG, find_spans
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.layouts import Ragged
 from amortize_cli.problem.work import INVALID, OPEN
 from amortize_cli.schedule.batch import Answers
 from amortize_cli.structures import Tags, Tree
 from amortize_cli.structures.base import Structured
+from amortize_cli.structures.tag_spans import NO_TAG, find_spans
 
 UNSCORED, WANTED = 1, 2
 ONE_A_WORD = "list one variable for each word: word * its number of scores + its label or head"

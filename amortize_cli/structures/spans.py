@@ -30,15 +30,17 @@ def names_spans(labels: Sequence[str]) -> bool:
     return any(label.strip()[:2].upper() in ("B-", "B_") for label in labels)
 
 
+def tag_of(label: str, has_letters: bool = True) -> Tag:
+    match = _PREFIXED.fullmatch(label.strip())
+    if match is None or (match[2] is None and not has_letters):
+        return Tag(OUTSIDE, "")
+    return Tag(_PARTS[match[1].upper()], match[2] or "")
+
+
 def read_tags(labels: Sequence[str]) -> list[Tag]:
     """A lone letter is a tag only beside a lone `B`, as in word segmentation."""
-    has_letters, tags = any(label.strip().upper() == "B" for label in labels), []
-    for label in labels:
-        match = _PREFIXED.fullmatch(label.strip())
-        is_tag = match is not None and (has_letters or match[2] is not None)
-        tags.append(
-            Tag(_PARTS[match[1].upper()], match[2] or "") if match and is_tag else Tag(OUTSIDE, "")
-        )
+    has_letters = any(label.strip().upper() == "B" for label in labels)
+    tags = [tag_of(label, has_letters) for label in labels]
     present, has_ends = set(tags), marks_ends(tags)
     for label, tag in zip(labels, tags, strict=True):
         if tag.continues and Tag(BEGIN, tag.kind) not in present:

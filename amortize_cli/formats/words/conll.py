@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, TextIO
 
-from amortize_cli.formats.tag_spans import marks_verb, tag_of
 from amortize_cli.formats.words.answers import Answer, read_answers
 from amortize_cli.formats.words.gold import GoldLabels
 from amortize_cli.formats.words.table import ArcsTable, TagsTable
+from amortize_cli.structures.spans import tag_of
+from amortize_cli.structures.tag_spans import marks_verb
 from amortize_cli.structures.tree import ROOT
 
 BLANK, OUTSIDE = "_", "O"

@@ -8,10 +8,11 @@ from collections import Counter
 import numpy as np
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.tag_spans import NO_TAG, find_spans, labels_of_span, tag_of
 from amortize_cli.formats.words.gold import GoldLabels, gold_heads
 from amortize_cli.formats.words.table import Sentences, TagsTable, WordsTable
 from amortize_cli.structures import Tags, Tree
+from amortize_cli.structures.spans import tag_of
+from amortize_cli.structures.tag_spans import NO_TAG, find_spans, labels_of_span
 from amortize_cli.structures.tree import ROOT
 
 _UNKNOWN = "%d gold %s have labels without scores, and count as missed; the first is at %s"

@@ -5,6 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+import numpy as np
+
+from amortize_cli.structures.spans import tag_of
+from amortize_cli.structures.tag_spans import find_spans
+
 _SPAN_TAG = re.compile(r"O|[BIESLU]-.+")
 
 
@@ -19,16 +24,9 @@ def tag_scores(predicted: Sequence[list[str]], gold: Sequence[list[str]]) -> dic
     return {**scores, "sentences": len(gold), "tokens": len(pairs)}
 
 
-def _spans(sentences: Sequence[list[str]]) -> set[tuple[int, int, int, str]]:
-    """Return (sentence, start, end, kind). As in conlleval, a stray I- starts a span."""
-    spans = set()
-    for sentence, tags in enumerate(sentences):
-        start, open_kind, closed = 0, "", True
-        for position, tag in enumerate([*tags, "O"]):
-            mark, _, kind = tag.partition("-")
-            if closed or mark in "OBSU" or kind != open_kind:
-                if open_kind:
-                    spans.add((sentence, start, position, open_kind))
-                start, open_kind = position, kind
-            closed = mark in "ESLU"
-    return spans
+def _spans(sentences: Sequence[list[str]]) -> set[tuple[int, int, str]]:
+    names, labels = np.unique([tag for tags in sentences for tag in tags], return_inverse=True)
+    tags = [tag_of(name) for name in names.tolist()]
+    spans = find_spans(tags, labels, np.array([len(own) for own in sentences]))
+    kinds = [tags[label].kind for label in labels[spans.first].tolist()]
+    return set(zip(spans.first.tolist(), spans.last.tolist(), kinds, strict=True))

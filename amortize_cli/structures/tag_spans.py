@@ -15,7 +15,6 @@ from amortize_cli.structures.spans import (
     SINGLE,
     Tag,
     marks_ends,
-    read_tags,
 )
 
 NO_TAG = -1  # reads as outside
@@ -26,11 +25,6 @@ class Spans(NamedTuple):
     last: np.ndarray
     kinds: np.ndarray
     is_argument: np.ndarray  # False for the verb, which is given
-
-
-def tag_of(label: str) -> Tag:
-    """Read a label by itself. `read_tags` asks for those that begin and end its span."""
-    return read_tags([label, *(part + label.strip()[1:] for part in "BE")])[0]
 
 
 def marks_verb(tag: Tag) -> bool:
