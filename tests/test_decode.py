@@ -51,6 +51,7 @@ def test_a_words_score_for_itself_is_ignored():
     scores = np.array([[[1, np.nan, 5], [1.5, 4, np.inf]]])
     assert Amortizer().decode(scores, Tree()).labels.tolist() == [[2, 0]]
     assert Amortizer().solve(scores[0], Tree()).value == 6.5
+    assert Amortizer().solve(scores.ravel(), Tree()).value == 6.5
 
 
 @pytest.mark.parametrize("structure", [TAGS, Tree()], ids=["tags", "tree"])
@@ -167,6 +168,7 @@ def with_nan(shape, at):
         (with_nan((2, 5, 6), (1, 2, 1)), Tree(), [2, 4], r"entry \[1, 2, 1\] is NaN"),
         ([[[1, 2, 3]], [[1, 2, 3]] * 2], TAGS, None, "not an array of numbers"),
         (torch.zeros(2, 5, 3, device="meta"), TAGS, None, "not an array of numbers"),
+        ([[[10**400, 1, 0]]], TAGS, None, "not an array of numbers"),
         (np.zeros((1, 1, 3), complex), TAGS, None, "complex"),
         ([[[10**17, 10**17 + 1, 0]]], TAGS, None, "too close for float64"),
         (np.zeros((1, 400_000, 3), np.float32), TAGS, None, "the limit is 1,000,000"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -216,7 +217,7 @@ class Amortizer:
 
 
 def sign_of(sense: Sense) -> float:
-    if sense not in ("max", "min"):
+    if not isinstance(sense, str) or sense not in _SIGNS:
         raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
     return _SIGNS[sense]
 
@@ -225,7 +226,10 @@ def _flattened(scores: np.ndarray, family: Family, is_single: bool) -> tuple[np.
     """Take a structure's objectives as vectors, or in its own shape. Return the length too."""
     structure = family.structure
     if scores.ndim == 2:
-        return scores, structure.of_size(scores.shape[1]).length
+        length = structure.of_size(scores.shape[1]).length
+        if math.prod(structure.shape(length)) != scores.shape[1]:
+            return scores, length
+        scores = scores.reshape(len(scores), *structure.shape(length))
     if scores.ndim < 2 or scores.shape[1:] != structure.shape(length := scores.shape[1]):
         shape = scores.shape[is_single:]
         raise InputError(f"objective: has the shape {shape}; give each as {structure.layout}")

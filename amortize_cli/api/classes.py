@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.crew import alone
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_VARIABLES
 from amortize_cli.problem.constraints import Constraints, Rows, stacked
@@ -98,10 +99,11 @@ class _Callback:
     function: Callable[[np.ndarray], Any]
 
     def __call__(self, chosen: np.ndarray) -> Rows | None:
-        given = self.function(chosen.astype(np.int64))
+        with alone():
+            given = self.function(chosen.astype(np.int64))
         if given is None or (isinstance(given, list | tuple) and not given):
             return None
-        own = lazy_class_of(given)
+        own = given if type(given) is Constraints else lazy_class_of(given)
         if own.variables != len(chosen):
             sizes = f"{own.variables} columns for {len(chosen)} variables"
             raise InputError(f"lazy: returned a matrix of {sizes}; give one for each")

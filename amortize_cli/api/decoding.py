@@ -32,10 +32,11 @@ class PaddedBatch:
         self.lengths = as_lengths(lengths, count, longest)
         if structure.variables(longest) > MAX_VARIABLES:
             self._refuse_long_items()
+        floats = as_floats("scores", given)
         if given.dtype.kind != "f":
             for item, length in zip(given, self.lengths.tolist(), strict=True):
                 refuse_blurred(item[tuple(map(slice, structure.shape(length)))].ravel())
-        self._scores, self._starts = structure.objectives(as_floats("scores", given), self.lengths)
+        self._scores, self._starts = structure.objectives(floats, self.lengths)
         self._labels = np.full((count, *structure.labels_shape(longest)), NO_LABEL)
         self._facts, self._figures = np.zeros(count, FACTS), np.empty((2, count))
         self._open = np.arange(count)

@@ -11,7 +11,6 @@ import numpy as np
 import xxhash
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.base.limits import MAX_NONZEROS
 from amortize_cli.problem.constraints import Constraints, Rows, Separator, stacked
 
 # Stored proofs are filed under a structure's text. A change to what one means needs a new seed.
@@ -88,13 +87,6 @@ class Structure(ABC):
             name = type(self).__name__
             raise InputError(f"{variables} scores fit no length of {name}: give {self.layout}")
         return Structured(self, length, own_rows)
-
-    def check_nonzeros(self, length: int, nonzeros: int) -> None:
-        if nonzeros > MAX_NONZEROS:
-            raise InputError(
-                f"{type(self).__name__} of length {length:,} needs {nonzeros:,} non-zeros, and "
-                f"the limit is {MAX_NONZEROS:,}: split such items"
-            )
 
 
 class Structured(Constraints):

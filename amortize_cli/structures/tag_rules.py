@@ -11,6 +11,7 @@ from amortize_cli.problem.constraints import Rows, stacked
 from amortize_cli.structures.blocks import Term, block, one_for_each
 
 NO_NEED = -1
+MAX_STATED_NEEDS = 2_000_000  # non-zeros
 
 
 class TagRules(NamedTuple):
@@ -56,12 +57,12 @@ def obeys(rules: TagRules, tallies: Tallies, picks: np.ndarray) -> bool:
     return holds and rules.may_follow[before, edge]
 
 
-def count_nonzeros(rules: TagRules, length: int) -> int:
-    """The part that grows with the square of the length."""
+def states_needs(rules: TagRules, length: int) -> bool:
+    """Their rows grow with the square of the length, so a long item gets them lazily."""
     sizes = rules.members.sum(1)
     needing = (rules.need != NO_NEED).nonzero()[0]
     halves = sizes[rules.need[needing]] * np.where(rules.is_earlier[needing], 1, 2)
-    return int(halves.sum()) * length * (length - 1) // 2
+    return int(halves.sum()) * length * (length - 1) // 2 <= MAX_STATED_NEEDS
 
 
 def as_rows(rules: TagRules, length: int) -> Rows:
@@ -74,7 +75,7 @@ def as_rows(rules: TagRules, length: int) -> Rows:
     last = Term(zero[:1], words[-1:], ~rules.may_follow[None, :width, width])
     blocks += block(1, [first], 0), block(1, [last], 0), *_transitions(rules, length)
     blocks.append(block(1, [Term(zero, words, rules.members[rules.is_once])], 1))
-    for is_earlier in (False, True):
+    for is_earlier in (False, True) if states_needs(rules, length) else ():
         needing = ((rules.need != NO_NEED) & (rules.is_earlier == is_earlier)).nonzero()[0]
         if len(needing):
             pairs = words[:, None] > words if is_earlier else words[:, None] != words
@@ -82,6 +83,19 @@ def as_rows(rules: TagRules, length: int) -> Rows:
             supports = Term(needers, others, -1 * rules.members[rules.need[needing]])
             blocks.append(block(length, [Term(words, words, alone[needing]), supports], 0))
     return stacked(*blocks)
+
+
+def unmet_needs(rules: TagRules, chosen: np.ndarray) -> Rows | None:
+    width, rows = len(rules.need), []
+    picks = chosen.nonzero()[0] % width
+    for word in (rules.need[picks] != NO_NEED).nonzero()[0].tolist():
+        label = picks[word]
+        others = np.arange(word if rules.is_earlier[label] else len(picks))
+        others, members = others[others != word], rules.members[None, rules.need[label]]
+        if not members[0, picks[others]].any():
+            own = Term(np.zeros(1, np.int64), np.array([word]), np.arange(width)[None] == label)
+            rows.append(block(1, [own, Term(0 * others, others, -1 * members)], 0))
+    return stacked(*rows) if rows else None
 
 
 def _transitions(rules: TagRules, length: int) -> list[Rows]:

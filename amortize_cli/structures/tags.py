@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.base.limits import MAX_TAG_LABELS
-from amortize_cli.problem.constraints import Rows
+from amortize_cli.problem.constraints import Rows, Separator
 from amortize_cli.structures import tag_rules
 from amortize_cli.structures.base import Structure
 from amortize_cli.structures.roles import is_core, need_of, respell
@@ -55,7 +55,7 @@ class Tags(Structure):
         at_most_once: Iterable[str] = (),
     ) -> None:
         self.labels = _names("labels", _in_order(labels))
-        if rules is not None and rules not in RULES:
+        if not isinstance(rules, str | None) or rules not in (None, *RULES):
             raise SettingsError(f"rules is {rules!r}: use 'none', 'bio' or 'srl'")
         self.forbidden = _transitions(forbidden)
         self.at_most_once = tuple(sorted(set(_names("at_most_once", at_most_once))))
@@ -80,8 +80,12 @@ class Tags(Structure):
         return None if rest else length
 
     def rows(self, length: int) -> Rows:
-        self.check_nonzeros(length, tag_rules.count_nonzeros(self.tables, length))
         return tag_rules.as_rows(self.tables, length)
+
+    def separator(self, length: int) -> Separator | None:
+        if tag_rules.states_needs(self.tables, length):
+            return None
+        return partial(tag_rules.unmet_needs, self.tables)
 
     def objectives(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return scores.reshape(-1), np.arange(len(scores)) * self.variables(scores.shape[1])
@@ -110,7 +114,7 @@ def _names(argument: str, names: Any) -> tuple[str, ...]:
 
 
 def _transitions(forbidden: Any) -> tuple[Transition, ...]:
-    pairs = list(forbidden) if isinstance(forbidden, Iterable) else [forbidden]
+    pairs = list(forbidden) if np.iterable(forbidden) else [forbidden]
     for pair in pairs:
         is_pair = (
             isinstance(pair, list | tuple)

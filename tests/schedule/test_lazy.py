@@ -173,3 +173,32 @@ def test_a_callback_that_raises_leaves_the_amortizer_usable():
 def test_the_example_proves_every_tour(capsys):
     runpy.run_path(str(ROOT / "examples/tours.py"), run_name="__main__")
     assert capsys.readouterr().out.startswith("500 shortest tours")
+
+
+@pytest.mark.parametrize("scheme", ["auto", "thm1", "margin"])
+def test_a_callback_with_a_tolerance_loses_nothing_that_meets_its_row(scheme):
+    for seed in SEEDS[:20]:
+        rng, amortizer = np.random.default_rng(seed), Amortizer(scheme)
+        row = LinearConstraint(rng.integers(1, 9, 6), ub=12)
+        stated, strict = LinearConstraint(np.ones(6), 2, 4), truth.feasible_set(row)
+
+        def lenient(x, row=row):
+            return row if row.A[0] @ x > 14 else None
+
+        for objective in rng.normal(1, 1, (12, 6)):
+            best = max((objective @ y for y in strict if 2 <= sum(y) <= 4), default=-np.inf)
+            found = amortizer.solve(objective, stated, lazy=lenient)
+            assert best == -np.inf or found.value >= best - 1e-9
+
+
+def test_a_callback_may_solve_with_an_amortizer_of_its_own():
+    (tours, lengths), inner, running = tour_lengths(14, 300), Amortizer("baseline"), []
+
+    def callback(x):
+        running.append(x)
+        assert inner.solve([1, 2, 3, 4], PICK_TWO).value == 7 and len(running) == 1
+        rows = tours.no_short_cycle(running.pop())
+        return rows and inner.prepare(rows)
+
+    found = Amortizer(jobs=2).solve_many(lengths, tours.two_roads_each, "min", lazy=callback)
+    assert all(tours.no_short_cycle(x) is None for x in found.x)

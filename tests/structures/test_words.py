@@ -141,3 +141,14 @@ def test_a_cache_tells_structures_of_one_size_apart(tmp_path):
         with Amortizer("thm1", cache=tmp_path) as amortizer:
             found = [amortizer.solve(objective, structure) for structure in structures]
         assert [(one.value, one.source) for one in found] == [(v, source) for v in (7, 9, 9, 7)]
+
+
+@pytest.mark.parametrize("kind", ["srl", "srl, no base", "srl, bioes"])
+def test_a_long_sentence_gets_the_needs_of_its_roles_lazily(kind, monkeypatch):
+    monkeypatch.setattr("amortize_cli.structures.tag_rules.MAX_STATED_NEEDS", -1)
+    test_the_rows_and_the_separator_admit_exactly_the_valid_answers(kind)
+    amortizer = Amortizer("thm1")
+    for structure, _, feasible, objectives in programs(kind, truth.random_objectives, range(4)):
+        for objective in objectives:
+            truth.check(amortizer.solve(objective, structure), objective, feasible)
+    assert amortizer.counts["separations"] > 0
