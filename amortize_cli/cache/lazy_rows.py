@@ -12,11 +12,11 @@ from amortize_cli.problem.constraints import Constraints, Rows, stacked
 # A row stands in every relaxation once it has been broken this often.
 BREACHES_TO_STAND = 2
 # The standing rows may have this many times the class's non-zeros, as each slows every solve.
-STANDING_SHARE = 4
+STANDING_SHARE = 2
 # They change only by this share or more, as their relaxation must then be made again.
 STANDING_GROWTH = 0.125
 # Checking more non-zeros than this would cost more than a separator. The least used then go.
-MAX_NONZEROS = 1 << 17
+MAX_NONZEROS = 1 << 15
 MAX_ACCEPTED_BYTES, SET_ENTRY_BYTES = 1 << 20, 80
 NONE = np.zeros(0, np.int64)
 
@@ -76,8 +76,9 @@ class LazyRows:
         return None
 
     def _keep(self, rows: Rows) -> None:
-        if len(self._rows.data) + len(self._breaches) > MAX_NONZEROS:
-            best = self._most_broken(np.arange(len(self._breaches)), MAX_NONZEROS // 2)
+        most = max(MAX_NONZEROS, 2 * STANDING_SHARE * self._constraints.size)
+        if len(self._rows.data) + len(self._breaches) > most:
+            best = self._most_broken(np.arange(len(self._breaches)), most // 2)
             self._rows, self._breaches = _some(self._rows, best), self._breaches[best]
             self._candidates = min(self._candidates, len(best) // 2)
         self._rows = stacked(self._rows, rows)

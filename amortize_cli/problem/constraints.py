@@ -96,8 +96,10 @@ class Constraints:
 
 
 def stacked(*blocks: Rows) -> Rows:
-    indptr, entries = [np.zeros(1, np.int64)], 0
-    for block in blocks:
+    if len(blocks) == 1:
+        return blocks[0]
+    indptr, entries = [blocks[0].indptr], len(blocks[0].data)
+    for block in blocks[1:]:
         indptr.append(entries + block.indptr[1:])
         entries += len(block.data)
     _, *others = zip(*blocks, strict=True)

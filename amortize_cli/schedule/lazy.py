@@ -67,10 +67,10 @@ class Lazy:
                     left = left[facts["status"][left] == OPTIMAL]
                 if rows is None or not len(left):
                     return effort
-                piece.chosen[left] = work.chosen[some[left]]
                 # A callback with a tolerance may have accepted what its later rows cut off.
-                held = left[work.facts["has_answer"][some[left]]]
-                facts["has_answer"][held] = ~pool.broken_by(piece.chosen[held])[0]
+                if len(held := left[work.facts["has_answer"][some[left]]]):
+                    piece.chosen[held] = work.chosen[some[held]]
+                    facts["has_answer"][held] = ~pool.broken_by(piece.chosen[held])[0]
                 earlier, relaxation = (
                     relaxation,
                     self._adopt(known, pool.tightened(relaxation, rows)),
