@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["hinge_loss", "pyepo_model"]
 
 Decode = Callable[[np.ndarray], np.ndarray]
+_FLOAT32_KEEPS_COSTS = 2.0**12  # a larger logit would lose too many digits of its cost
 _MASKED = "its logit is -inf, so the loss would be infinite; do not mask gold"
 
 
@@ -56,6 +57,7 @@ def hinge_loss(
         raise InputError("hinge_loss: give an Amortizer first, and the same one in every step")
     if not isinstance(logits, torch.Tensor) or not logits.is_floating_point():
         raise InputError("logits: give a torch tensor of floats")
+    logits = logits.float() if logits.element_size() == 1 else logits  # Torch cannot gather these.
     if (family := family_of(structure)) is None:
         raise InputError("hinge_loss: give a structure such as Tags(labels)")
     scores = as_floats("logits", as_array("logits", logits))
@@ -71,6 +73,9 @@ def hinge_loss(
 
     violations = _of_links if isinstance(family.structure, Clusters) else _of_labels
     losses = violations(logits, scores, gold, family.structure, sizes, decode).relu()
+    if not losses.isfinite().all():
+        item = int(losses.isfinite().int().argmin())
+        raise InputError(f"logits: the loss of item {item} overflows; do not mask gold")
     return losses if reduction == "none" else getattr(losses, reduction)()
 
 
@@ -98,6 +103,8 @@ def _of_labels(
     # Taking 1 from each gold label ranks as adding 1 to all others does, and touches far less.
     flat, at = with_costs.reshape(-1), np.arange(gold.size).reshape(gold.shape) * width + gold
     _refuse(is_used & (flat[at] == -np.inf), gold, _MASKED)
+    if (np.abs(flat[at[is_used]]) > _FLOAT32_KEEPS_COSTS).any():
+        flat = (with_costs := with_costs.astype(np.float64)).reshape(-1)
     flat[at[is_used]] -= 1
     rival = decode(with_costs)
 

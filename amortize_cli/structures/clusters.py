@@ -9,8 +9,12 @@ import numpy as np
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.problem.constraints import Rows
-from amortize_cli.structures.pairs import Pairwise, holds_scores, is_masked
+from amortize_cli.structures.pairs import LEAST_TELLING_PAIRS, Pairwise, holds_scores, is_masked
 from amortize_cli.structures.triangles import Pattern
+
+# What the sums of an item's two halves may lose in all, within the room that `optimal` leaves.
+# Below this size they always keep to that.
+MAX_LOST, ALWAYS_PRECISE = 2e-7, 100.0
 
 
 class Clusters(Pairwise):
@@ -40,7 +44,7 @@ class Clusters(Pairwise):
     def pair_scores(self, scores: np.ndarray, is_pair: np.ndarray) -> np.ndarray:
         upper, lower = scores[is_pair], scores.swapaxes(1, 2)[is_pair]
         for side, half, other in (("above", upper, lower), ("below", lower, upper)):
-            if is_masked(half) and holds_scores(other):
+            if len(half) >= LEAST_TELLING_PAIRS and is_masked(half) and holds_scores(other):
                 raise InputError(
                     f"scores: all {side} the diagonal are {half[0]:g}, and a pair earns [i, j] + "
                     "[j, i]; fill the unused half with 0"
@@ -53,6 +57,8 @@ class Clusters(Pairwise):
                 f"scores: entries {[item, i, j]} and {[item, j, i]} add up to NaN; "
                 "use numbers, and 0 in an unused half"
             )
+        if (np.abs(sums) > ALWAYS_PRECISE).any():
+            _refuse_lost_digits(upper, lower, sums, np.argwhere(is_pair))
         return sums
 
     def labels_of(self, chosen: np.ndarray, length: int) -> np.ndarray:
@@ -62,6 +68,25 @@ class Clusters(Pairwise):
         is_linked[:, members[:, None] < members] = chosen
         first = is_linked.argmax(1)
         return np.take_along_axis((first == members).cumsum(1) - 1, first, 1)
+
+
+def _refuse_lost_digits(
+    upper: np.ndarray, lower: np.ndarray, sums: np.ndarray, places: np.ndarray
+) -> None:
+    """A bonus in one half must not swallow the score in the other."""
+    sizes = np.abs([upper, lower])
+    larger, smaller = np.where(sizes[0] >= sizes[1], [upper, lower], [lower, upper])
+    with np.errstate(invalid="ignore"):
+        lost = np.where(np.isfinite(sums), np.abs(larger - sums + smaller), 0.0)
+    items, modest = places[:, 0], np.zeros(places[-1, 0] + 1)
+    np.maximum.at(modest, items, np.where(np.abs(sums) <= ALWAYS_PRECISE, np.abs(sums), 0))
+    allowed = MAX_LOST * np.where(modest > 0, np.minimum(modest, 1), 1)
+    if (is_blurred := np.bincount(items, lost) > allowed).any():
+        item, i, j = places[(lost * is_blurred[items]).argmax()].tolist()
+        raise InputError(
+            f"scores: entries {[item, i, j]} and {[item, j, i]} lose digits in their sum; "
+            "put 0 beside a bonus or a mask, or mask with -inf"
+        )
 
 
 @cache

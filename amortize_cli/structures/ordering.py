@@ -11,7 +11,7 @@ import numpy as np
 from amortize_cli.base.errors import InputError
 from amortize_cli.problem.constraints import Rows
 from amortize_cli.structures.blocks import one_for_each
-from amortize_cli.structures.pairs import Pairwise, holds_scores, is_masked
+from amortize_cli.structures.pairs import LEAST_TELLING_PAIRS, Pairwise, holds_scores, is_masked
 from amortize_cli.structures.triangles import Pattern
 
 MAX_RELATIONS = 32
@@ -71,7 +71,8 @@ class Ordering(Pairwise):
 
     def pair_scores(self, scores: np.ndarray, is_pair: np.ndarray) -> np.ndarray:
         upper = scores[is_pair]
-        if (is_masked(upper) or not upper.any()) and holds_scores(scores.swapaxes(1, 2)[is_pair]):
+        is_unused = len(upper) >= LEAST_TELLING_PAIRS and (is_masked(upper) or not upper.any())
+        if is_unused and holds_scores(scores.swapaxes(1, 2)[is_pair]):
             raise InputError(
                 f"scores: all above the diagonal are {upper.item(0):g}, and those below do not "
                 "count; put the scores of each pair i < j at [i, j]"
@@ -85,7 +86,7 @@ class Ordering(Pairwise):
 
 
 def _relations(given: Any) -> tuple[str, ...]:
-    is_listed = isinstance(given, Iterable) and not isinstance(given, str | set | frozenset)
+    is_listed = np.iterable(given) and not isinstance(given, str | set | frozenset)
     names = tuple(given) if is_listed else ()
     if not is_listed or not all(isinstance(name, str) for name in names):
         raise InputError("relations: give a list of strings, in the order of the scores")

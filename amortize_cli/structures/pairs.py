@@ -19,6 +19,8 @@ MAX_STATED_NONZEROS = 100_000
 ROWS_PER_PAIR = 8
 # Masks are commonly -inf, or else -1e4 and beyond, which bfloat16 rounds to less.
 MASK_SIZE = 9e3
+# Fewer pairs may well all be masked on purpose.
+LEAST_TELLING_PAIRS = 6
 
 
 class Pairwise(Structure):

@@ -85,8 +85,7 @@ def test_jobs_and_a_resumed_run_count_each_sentence_once(amortize, corpus, monke
 @TASKS
 def test_inspect_describes_the_structure_without_its_matrix(amortize, corpus, monkeypatch, task):
     path = corpus(task, 5)
-    # With no room for non-zeros, building a matrix of tags would fail.
-    monkeypatch.setattr("amortize_cli.structures.base.MAX_NONZEROS", -1)
+    monkeypatch.delattr("amortize_cli.structures.tag_rules.as_rows")
     findings = json.loads(amortize("inspect", path, "--json").stdout)
     lengths = [len(row["words"]) for row in tag_scores(5)]
     rules = "srl" if task == "roles" else "none"

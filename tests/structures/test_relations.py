@@ -178,7 +178,7 @@ def test_one_entry_may_forbid_a_pair():
 
 @pytest.mark.parametrize("filler", [0, -1e9, -np.inf])
 def test_an_ordering_refuses_scores_that_lie_only_below_the_diagonal(filler):
-    scores = np.where(np.tri(3, k=-1)[..., None], [1.0, 2.0], filler)
+    scores = np.where(np.tri(4, k=-1)[..., None], [1.0, 2.0], filler)
     with pytest.raises(InputError, match="those below do not count"):
         Amortizer().decode(scores[None], Ordering())
 
@@ -238,3 +238,16 @@ def test_a_bad_table_gets_one_line(relations, composition, message):
     with pytest.raises(InputError, match=message) as caught:
         Ordering(relations, composition)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(("bonus", "score"), [(1e17, 3), (1e12, 5e-5)])
+def test_a_bonus_in_one_half_never_swallows_a_score_in_the_other(bonus, score):
+    scores = np.array([np.ones((3, 3)), [[0, bonus, bonus], [score, 0, -np.inf], [0, 0, 0]]])
+    with pytest.raises(InputError, match=r"\[1, 0, 1\] and \[1, 1, 0\] lose digits"):
+        Amortizer().decode(scores, Clusters())
+    large = 1e4 * np.random.default_rng(0).normal(size=(4, 9, 9))
+    assert set(Amortizer().decode(large, Clusters()).statuses) == {"optimal"}
+
+
+def test_a_lone_pair_may_be_masked_in_one_half():
+    assert Amortizer().decode([[[0, -np.inf], [1, 0]]], Clusters()).labels.tolist() == [[0, 1]]

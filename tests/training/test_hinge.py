@@ -282,3 +282,15 @@ def test_the_example_learns_to_tag(capsys):
     runpy.run_path(str(ROOT / "examples/tagger.py"), run_name="__main__")
     first, *_, last = map(float, re.findall(r"accuracy ([\d.]+)%", capsys.readouterr().out))
     assert first < 60 and last > 95
+
+
+def test_a_word_whose_labels_are_all_masked_still_has_its_cost():
+    logits = torch.tensor([[[0, 3.0], [-1e9, -1e9]]], requires_grad=True)
+    (loss := hinge_loss(Amortizer(), logits, [[0, 0]], Tags(["a", "b"]))).backward()
+    assert (loss.item(), logits.grad.tolist()) == (5, [[[-1, 1], [-1, 1]]])
+
+
+def test_a_loss_that_overflows_is_an_error():
+    logits = torch.tensor([[[0.0, 0]] * 2, [[torch.finfo(torch.float32).min, 0]] * 2])
+    with pytest.raises(InputError, match="item 1 overflows"):
+        hinge_loss(Amortizer(), logits, [[0, 0]] * 2, Tags(["a", "b"]))
