@@ -200,3 +200,11 @@ def test_an_objective_must_fit_its_structure():
 def test_an_empty_batch_is_no_error():
     assert Amortizer().decode(np.zeros((0, 4, 3)), TAGS, []).labels.shape == (0, 4)
     assert len(Amortizer().solve_many(np.zeros((0, 6)), Tree())) == 0
+
+
+def test_a_structure_keeps_its_search_where_the_users_rows_add_nothing():
+    scores, amortizer = np.random.default_rng(0).normal(size=(20, 8, 9)), Amortizer()
+    always = amortizer.prepare([Tree(), LinearConstraint(np.ones(72), ub=72)])
+    prepared = amortizer.solve_many(scores, always)
+    decoded = amortizer.decode(scores, [Tree(), lambda length: None])
+    assert {*prepared.sources, *decoded.sources} == {"relaxation", "edmonds"}

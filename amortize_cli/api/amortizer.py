@@ -22,7 +22,7 @@ from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings, checked_job
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.matrix import InvalidObjective, solve_matrix
+from amortize_cli.schedule.matrix import InvalidObjective
 from amortize_cli.schedule.sentences import has_search, solve_with_search
 from amortize_cli.structures.base import Structure
 
@@ -190,7 +190,7 @@ class Amortizer:
         lazy: Callback | None,
         is_single: bool,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        sign, matrix, solve = sign_of(sense), as_floats("objective", given), solve_matrix
+        sign, matrix = sign_of(sense), as_floats("objective", given)
         if (family := family_of(constraints)) is not None:
             matrix, length = _flattened(matrix, family, is_single)
         if matrix.ndim != 2:
@@ -201,13 +201,11 @@ class Amortizer:
             prepared = self._classes.of_matrix(constraints)
         else:
             prepared = self._classes.of_family(family, length)
-            if prepared.is_bare and lazy is None and has_search(self._engine, family.structure):
-                solve = solve_with_search
         if prepared.variables != matrix.shape[1]:
             sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
             raise InputError(f"objective: {sizes}; give one for each")
         try:
-            found = solve(self._engine, self._with_lazy(prepared, lazy), matrix, sign)
+            found = solve_with_search(self._engine, self._with_lazy(prepared, lazy), matrix, sign)
         except InvalidObjective as error:
             raise InputError(str(error) if is_single else f"row {error.program}: {error}") from None
         except SystemError as error:

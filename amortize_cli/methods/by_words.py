@@ -1,6 +1,6 @@
-"""A structure's own search as a method, for classes that add rows or a callback to the structure.
+"""A structure's own search as a method, for any class of that structure.
 
-It ignores those, as they only narrow the feasible set. The judge sees whether they hold.
+It ignores added rows and callbacks, as they only narrow the feasible set. The judge checks those.
 """
 
 from __future__ import annotations
@@ -30,9 +30,8 @@ class ByWords:
     search: Callable[[Any, Sentences, float], tuple[float, float]]
 
     def likely_cost(self, problem: Problem) -> Cost | None:
-        """A bare structure has had its search before it got here."""
         own = problem.constraints
-        if isinstance(own, Structured) and isinstance(own.structure, self.kind) and not own.is_bare:
+        if isinstance(own, Structured) and isinstance(own.structure, self.kind):
             return Cost(setup=0, each=200 + 4 * problem.variables)
         return None
 

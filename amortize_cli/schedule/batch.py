@@ -26,9 +26,9 @@ from amortize_cli.schedule.matrix import (
     sharpened_copy,
     value_and_bound,
 )
-from amortize_cli.schedule.sentences import has_search, search
+from amortize_cli.schedule.sentences import is_searched, search
 from amortize_cli.schedule.sharing import threads_for, work_through
-from amortize_cli.structures.base import Structure, Structured
+from amortize_cli.structures.base import Structure
 
 NO_CLASS = -1
 
@@ -110,7 +110,7 @@ class Batch:
         """Answer the programs of bare structures, and leave only the others in their classes."""
         by_structure: dict[Structure, np.ndarray] = {}  # the length of each class, or -1
         for owner, own in enumerate(self._classes):
-            if isinstance(own, Structured) and own.is_bare and has_search(engine, own.structure):
+            if is_searched(own, engine):
                 if (lengths := by_structure.get(own.structure)) is None:
                     lengths = by_structure[own.structure] = np.full(len(self._classes) + 1, -1)
                 lengths[owner] = own.length

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 import numpy as np
 
 from amortize_cli.base.crew import aside
@@ -23,6 +25,13 @@ _BY_KIND = {
 
 def has_search(engine: Engine, structure: Structure) -> bool:
     return engine.searches_first and type(structure) in _BY_KIND
+
+
+def is_searched(constraints: Constraints, engine: Engine) -> TypeGuard[Structured]:
+    """Whether the class's programs can do without it, if the search proves them."""
+    if not isinstance(constraints, Structured):
+        return False
+    return constraints.is_bare and has_search(engine, constraints.structure)
 
 
 def search(engine: Engine, structure: Structure, sentences: Sentences) -> None:
@@ -49,8 +58,9 @@ def search(engine: Engine, structure: Structure, sentences: Sentences) -> None:
 def solve_with_search(
     engine: Engine, constraints: Constraints, matrix: np.ndarray, sign: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """As `solve_matrix`, for a bare structure that `has_search`."""
-    assert isinstance(constraints, Structured)
+    """As `solve_matrix`, but a class that `is_searched` gets only what its search leaves."""
+    if not is_searched(constraints, engine):
+        return solve_matrix(engine, constraints, matrix, sign)
     (count, variables), words = matrix.shape, constraints.length
     items, picks = np.arange(count), np.zeros(count * words, np.int64)
     lengths, signs = np.full(count, words), np.full(count, sign)
