@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from amortize_cli.api.amortizer import Amortizer, Sense
 from amortize_cli.api.arrays import as_array, as_floats
 from amortize_cli.api.classes import Classes, family_of
-from amortize_cli.api.decoding import NO_LABEL, PaddedBatch
+from amortize_cli.api.decoding import NO_LABEL, checked_lengths
 from amortize_cli.base.errors import InputError, SettingsError, require_extra
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.structures import Clusters, Ordering, Tree
@@ -61,7 +61,7 @@ def hinge_loss(
     if (family := family_of(structure)) is None:
         raise InputError("hinge_loss: give a structure such as Tags(labels)")
     scores = as_floats("logits", as_array("logits", logits))
-    sizes = PaddedBatch(scores, family.structure, lengths, 1.0).lengths
+    sizes = checked_lengths(scores, family.structure, lengths)
 
     def decode(with_costs: np.ndarray) -> np.ndarray:
         decoded = amortizer.decode(with_costs, structure, sizes, lazy=lazy)

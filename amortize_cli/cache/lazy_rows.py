@@ -18,17 +18,14 @@ STANDING_GROWTH = 0.125
 # Checking more non-zeros than this would cost more than a separator. The least used then go.
 MAX_NONZEROS = 1 << 15
 MAX_ACCEPTED_BYTES, SET_ENTRY_BYTES = 1 << 20, 80
-NONE = np.zeros(0, np.int64)
 
 
 class LazyRows:
     def __init__(self, constraints: Constraints, counts: Counter[str]) -> None:
         self._constraints, self._counts = constraints, counts
-        self._rows, self._breaches = Rows(np.zeros(1, np.int64), NONE, NONE, NONE, NONE), NONE
+        self._rows, self._breaches = Rows.none(), np.zeros(0, np.int64)
         self._accepted: set[bytes] = set()
-        self._candidates = (
-            0  # rows that had been broken often enough when the standing ones were set
-        )
+        self._candidates = 0  # the rows that could have stood at the last review
         self.standing = self._relaxation(constraints.rows)
 
     @property
@@ -39,7 +36,7 @@ class LazyRows:
     def broken_by(self, assignments: np.ndarray) -> tuple[np.ndarray, Rows | None]:
         """Tell which break a lazy row, and return such rows. They all meet the stated rows."""
         is_rejected, broken = _check(*self._rows, assignments, self._breaches)
-        found = [_some(self._rows, broken.nonzero()[0])] if is_rejected.any() else []
+        found = [self._rows.where(broken)] if is_rejected.any() else []
         new: dict[bytes, Rows] = {}
         for at in (~is_rejected).nonzero()[0].tolist():
             key = np.packbits(assignments[at]).tobytes()
@@ -59,11 +56,11 @@ class LazyRows:
 
     def review(self) -> None:
         """Let the rows that are broken most often stand, if enough new ones have come."""
-        often = (self._breaches >= BREACHES_TO_STAND).nonzero()[0]
-        if len(often) > (1 + STANDING_GROWTH) * self._candidates:
-            best = self._most_broken(often, STANDING_SHARE * self._constraints.size)
-            self.standing = self.tightened(self._constraints, _some(self._rows, best))
-            self._candidates = len(often)
+        often = int(np.count_nonzero(self._breaches >= BREACHES_TO_STAND))
+        if often > (1 + STANDING_GROWTH) * self._candidates:
+            best = self._most_broken(BREACHES_TO_STAND, STANDING_SHARE * self._constraints.size)
+            self.standing = self.tightened(self._constraints, self._rows.where(best))
+            self._candidates = often
 
     def _relaxation(self, rows: Rows) -> Constraints:
         return Constraints(self._constraints.variables, rows).private(self._constraints.fingerprint)
@@ -78,25 +75,18 @@ class LazyRows:
     def _keep(self, rows: Rows) -> None:
         most = max(MAX_NONZEROS, 2 * STANDING_SHARE * self._constraints.size)
         if len(self._rows.data) + len(self._breaches) > most:
-            best = self._most_broken(np.arange(len(self._breaches)), most // 2)
-            self._rows, self._breaches = _some(self._rows, best), self._breaches[best]
-            self._candidates = min(self._candidates, len(best) // 2)
+            best = self._most_broken(1, most // 2)
+            self._rows, self._breaches = self._rows.where(best), self._breaches[best]
+            self._candidates = min(self._candidates, len(self._breaches) // 2)
         self._rows = stacked(self._rows, rows)
         self._breaches = np.append(self._breaches, np.ones(len(rows.lower), np.int64))
 
-    def _most_broken(self, numbers: np.ndarray, nonzeros: int) -> np.ndarray:
-        sizes = np.diff(self._rows.indptr)[numbers] + 1
-        order = np.argsort(sizes / self._breaches[numbers], kind="stable")
-        return numbers[order[sizes[order].cumsum() <= nonzeros]]
-
-
-def _some(rows: Rows, numbers: np.ndarray) -> Rows:
-    starts = rows.indptr[numbers]
-    sizes = rows.indptr[numbers + 1] - starts
-    indptr = np.append(0, sizes.cumsum())
-    entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], sizes)
-    bounds = rows.lower[numbers], rows.upper[numbers]
-    return Rows(indptr, rows.indices[entries], rows.data[entries], *bounds)
+    def _most_broken(self, breaches: int, nonzeros: int) -> np.ndarray:
+        """Mark the best of the rows with so many breaches, up to so many non-zeros."""
+        sizes, stays = np.diff(self._rows.indptr) + 1, self._breaches >= breaches
+        order = np.argsort(sizes / self._breaches, kind="stable")
+        stays[order[(sizes * stays)[order].cumsum() > nonzeros]] = False
+        return stays
 
 
 @kernel

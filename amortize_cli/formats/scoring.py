@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import kernel
+from amortize_cli.cache.origins import ranges
 from amortize_cli.formats.metrics import ACCURACY, F1, SPAN_F1, UAS, Matches
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.layouts import Ragged
@@ -81,9 +82,7 @@ def count_matches(gold: Gold, answers: Answers, variables: np.ndarray) -> Counte
 def _entries(lists: Ragged, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the entries of these rows, and for each its row's place among them."""
     counts = np.diff(lists.offsets)[rows]
-    owners = np.repeat(np.arange(len(rows)), counts)
-    shifts = lists.offsets[rows] - (counts.cumsum() - counts)
-    return lists.values[np.arange(len(owners)) + shifts[owners]], owners
+    return lists.values[ranges(lists.offsets[rows], counts)], np.arange(len(rows)).repeat(counts)
 
 
 def _count_spans(

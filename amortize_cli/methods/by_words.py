@@ -52,11 +52,7 @@ class _Plan(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
         some = offered_at_once(work, programs[: int(budget / self.each) + 1])
-        count, variables = len(some), work.chosen.shape[1]
-        picks, lengths = np.zeros(count * self.length, np.int64), np.full(count, self.length)
-        starts, places = some * variables, np.arange(count) * self.length
-        sentences = Sentences.of(work.sharpened.reshape(-1), starts, lengths, places, picks)
-        effort, _ = self.method.search(self.structure, sentences, 0.0)
-        return Offers(
-            as_assignments(picks, count, variables), sentences.facts["gap"].copy(), effort
-        )
+        found = Sentences.in_matrix(work.sharpened, some, self.length, 1.0)
+        effort, _ = self.method.search(self.structure, found, 0.0)
+        chosen = as_assignments(found.picks, len(some), work.chosen.shape[1])
+        return Offers(chosen, found.facts["gap"].copy(), effort)

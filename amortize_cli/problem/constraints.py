@@ -32,6 +32,16 @@ class Rows(NamedTuple):
     lower: np.ndarray
     upper: np.ndarray
 
+    @classmethod
+    def none(cls) -> Rows:
+        empty = np.zeros(0, np.int64)
+        return cls(np.zeros(1, np.int64), empty, empty, empty, empty)
+
+    def where(self, stays: np.ndarray) -> Rows:
+        lengths = self.indptr[1:] - self.indptr[:-1]
+        own, indptr = stays.repeat(lengths), np.append(0, lengths[stays].cumsum())
+        return Rows(indptr, self.indices[own], self.data[own], self.lower[stays], self.upper[stays])
+
 
 # Gets an assignment that meets the stated rows. Returns rows of the class that it breaks, if any.
 Separator = Callable[[np.ndarray], Rows | None]

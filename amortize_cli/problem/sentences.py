@@ -41,6 +41,15 @@ class Sentences(NamedTuple):
         facts, values = np.zeros(count, FACTS), np.empty(count)
         return cls(scores, starts, lengths, signs, constants, places, picks, facts, values)
 
+    @classmethod
+    def in_matrix(
+        cls, matrix: np.ndarray, programs: np.ndarray, words: int, sign: float
+    ) -> Sentences:
+        count, starts = len(programs), programs * matrix.shape[1]
+        places, picks = np.arange(count) * words, np.zeros(count * words, np.int64)
+        lengths, signs = np.full(count, words), np.full(count, sign)
+        return cls.of(matrix.reshape(-1), starts, lengths, places, picks, signs)
+
     def between(self, first: int, stop: int) -> Sentences:
         """The answers to the part go to the whole."""
         shared = self.scores, self.picks

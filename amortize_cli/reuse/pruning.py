@@ -21,8 +21,7 @@ PRUNING_ERROR_SHARE = 0.25
 def pruned(records: list[Record]) -> Record:
     """Drop each proof that Theorem 1 derives from another of its key."""
     evidence = Evidence.of(records)
-    none = np.zeros(0, np.int64)
-    unconstrained = Constraints(evidence.variables, Rows(np.zeros(1, np.int64), *[none] * 4))
+    unconstrained = Constraints(evidence.variables, Rows.none())
     groups, kept = find_groups(unconstrained), {}
     for solution in range(len(evidence.solutions)):
         chosen, by_key = evidence.solutions.assignment(solution), defaultdict(list)

@@ -61,14 +61,9 @@ def solve_with_search(
     """As `solve_matrix`, but a class that `is_searched` gets only what its search leaves."""
     if not is_searched(constraints, engine):
         return solve_matrix(engine, constraints, matrix, sign)
-    (count, variables), words = matrix.shape, constraints.length
-    items, picks = np.arange(count), np.zeros(count * words, np.int64)
-    lengths, signs = np.full(count, words), np.full(count, sign)
-    found = Sentences.of(
-        matrix.reshape(-1), items * variables, lengths, items * words, picks, signs
-    )
+    found = Sentences.in_matrix(matrix, np.arange(len(matrix)), constraints.length, sign)
     search(engine, constraints.structure, found)
-    chosen, facts = as_assignments(picks, count, variables), found.facts
+    chosen, facts = as_assignments(found.picks, *matrix.shape), found.facts
     figures = np.array([found.values, found.values])
     if len(unproven := (facts["status"] != OPTIMAL).nonzero()[0]):
         refuse_invalid(matrix, sign)

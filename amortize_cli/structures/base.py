@@ -48,9 +48,9 @@ class Structure(ABC):
     def objectives(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return a padded batch's objectives in one vector, and where each starts."""
 
-    @abstractmethod
     def labels_of(self, chosen: np.ndarray, length: int) -> np.ndarray:
         """Turn feasible assignments, one a row, into what `decode` returns before padding."""
+        return chosen.reshape(len(chosen), *self.shape(length)).argmax(2)
 
     def labels_shape(self, length: int) -> tuple[int, ...]:
         return (length,)

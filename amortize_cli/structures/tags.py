@@ -90,9 +90,6 @@ class Tags(Structure):
     def objectives(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return scores.reshape(-1), np.arange(len(scores)) * self.variables(scores.shape[1])
 
-    def labels_of(self, chosen: np.ndarray, length: int) -> np.ndarray:
-        return chosen.reshape(len(chosen), *self.shape(length)).argmax(2)
-
 
 def _in_order(labels: Any) -> Any:
     if isinstance(labels, set | frozenset):

@@ -56,9 +56,6 @@ class Tree(Structure):
     def objectives(self, scores: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return _without_padding(scores.reshape(-1), scores.shape[1], lengths)
 
-    def labels_of(self, chosen: np.ndarray, length: int) -> np.ndarray:
-        return chosen.reshape(len(chosen), *self.shape(length)).argmax(2)
-
 
 @inlined
 def is_tree(heads: np.ndarray, many_roots: bool, visits: np.ndarray) -> bool:

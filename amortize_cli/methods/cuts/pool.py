@@ -18,8 +18,7 @@ class Pool(NamedTuple):
 
     @classmethod
     def empty(cls) -> Pool:
-        none = np.zeros(0, np.int64)
-        return cls(Rows(np.zeros(1, np.int64), none, none, none, none), np.zeros(0))
+        return cls(Rows.none(), np.zeros(0))
 
     def with_cuts(self, cuts: Rows) -> Pool:
         return Pool(stacked(self.rows, cuts), np.append(self.merits, np.zeros(len(cuts.lower))))
@@ -30,6 +29,4 @@ class Pool(NamedTuple):
         lengths, order = rows.indptr[1:] - rows.indptr[:-1], np.lexsort((-merits, ~are_tight))
         stays = merits > LEAST_MERIT
         stays[order[lengths[order].cumsum() > most_entries]] = False
-        own, indptr = stays.repeat(lengths), np.append(0, lengths[stays].cumsum())
-        kept = Rows(indptr, rows.indices[own], rows.data[own], rows.lower[stays], rows.upper[stays])
-        return Pool(kept, merits[stays])
+        return Pool(rows.where(stays), merits[stays])
