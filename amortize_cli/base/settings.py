@@ -8,24 +8,18 @@ from numbers import Integral, Real
 from typing import Any
 
 from amortize_cli.base.errors import SettingsError
+from amortize_cli.base.limits import MAX_BEST
 
-SCHEME_NAMES = (
-    "auto",
-    "baseline",
-    "thm1",
-    "thm2",
-    "thm3",
-    "margin",
-    "most-frequent",
-    "top-k",
-    "net",
-)
+EXACT_SCHEMES = ("auto", "baseline", "thm1", "thm2", "thm3", "margin")
+SCHEME_NAMES = (*EXACT_SCHEMES, "most-frequent", "top-k", "net")
 # The options that belong to some schemes only.
 SCHEME_OPTIONS = {
     "eps": ("thm1", "thm3"),
     "normalize": ("thm1", "thm2", "thm3"),
     "support": ("most-frequent", "top-k", "net"),
     "top_k": ("top-k",),
+    "best": EXACT_SCHEMES,
+    "min_distance": EXACT_SCHEMES,
 }
 CLASSES = ("constraints", "key")
 DEFAULT_MEMORY_MIB = 384
@@ -46,6 +40,9 @@ class Settings:
     classes: str = "constraints"
     time_limit: float | None = None
     seed: int = 0
+    gap: float | None = None
+    best: int | None = None
+    min_distance: int = 1
 
     @classmethod
     def from_options(cls, **options: Any) -> Settings:
@@ -61,6 +58,10 @@ class Settings:
             if not applies(option, settings.scheme):
                 flag, schemes = option.replace("_", "-"), ", ".join(SCHEME_OPTIONS[option])
                 raise SettingsError(f"--{flag} applies to {schemes}, not to {settings.scheme}")
+        if "min_distance" in given and settings.best is None:
+            raise SettingsError("--min-distance is between the answers of --best: pass that too")
+        if settings.best is not None and settings.eps:
+            raise SettingsError("--best is exact, and --eps is not: pass only one")
         # One numeric type, so that the compiled loops need one version.
         return cls(**{**given, "eps": float(settings.eps)})
 
@@ -81,6 +82,13 @@ class Settings:
             "--time-limit must be a finite number of seconds above 0": (
                 limit is None or (isinstance(limit, Real) and 0 < limit < math.inf)
             ),
+            "--gap must be a share from 0 to 1, such as 0.01 for 1%": (
+                self.gap is None or (isinstance(self.gap, Real) and 0 <= self.gap <= 1)
+            ),
+            f"--best must be a whole number from 1 to {MAX_BEST:,}": (
+                self.best is None or (_is_count(self.best, 1) and self.best <= MAX_BEST)
+            ),
+            "--min-distance must be a whole number, 1 or more": _is_count(self.min_distance, 1),
         }
         for problem, holds in checks.items():
             if not holds:

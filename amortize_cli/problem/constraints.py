@@ -10,13 +10,16 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import xxhash
 
 from amortize_cli.base.jit import inlined, kernel
 from amortize_cli.problem.columns import pack_columns
+
+if TYPE_CHECKING:
+    from amortize_cli.problem.stated import Stated
 
 FINGERPRINT_SEED = 1
 # Stands for "no bound". The magnitudes in a row sum to a quarter of it at most.
@@ -52,6 +55,7 @@ class Constraints:
 
     separators: tuple[Separator, ...] = ()  # the sources of lazy rows, which `rows` leaves out
     is_stored = True  # whether the fingerprint means the same to another process
+    stated: Stated | None = None  # the user's own rows, if `prepare` has kept them
 
     def __init__(self, variables: int, rows: Rows) -> None:
         self.variables = variables

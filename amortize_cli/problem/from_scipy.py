@@ -12,8 +12,9 @@ from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_VARIABLES
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.layouts import DENSE_WIDTHS, LayoutMemo, from_columns
+from amortize_cli.problem.layouts import LayoutMemo
 from amortize_cli.problem.numbers.widths import widened
+from amortize_cli.problem.stated import DENSE_WIDTHS, Stated
 
 
 def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
@@ -25,6 +26,12 @@ def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
 
 def lazy_class_of(constraints: Any) -> Constraints:
     return _read("lazy", *_arrays("lazy", constraints))
+
+
+def stated_of(constraints: Any) -> Stated:
+    """Return a copy of rows that `class_of` has accepted."""
+    variables, arrays = _arrays("constraints", constraints)
+    return _stated(variables, {name: part.copy() for name, part in arrays.items()})
 
 
 def _arrays(name: str, constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
@@ -46,13 +53,17 @@ def _arrays(name: str, constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
     return variables, arrays
 
 
-def _read(name: str, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+def _stated(variables: int, arrays: dict[str, np.ndarray]) -> Stated:
     if (dense := arrays.get("a_dense")) is not None:
         arrays["a_dense"], arrays[DENSE_WIDTHS] = dense.ravel(), np.full(len(dense), variables)
     elif arrays["a_data"].dtype != np.float32:
         arrays["a_data"] = widened(arrays["a_data"])
+    return Stated.in_columns(variables, arrays)
+
+
+def _read(name: str, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
     try:
-        return from_columns(variables, arrays)
+        return _stated(variables, arrays).as_class()
     except Fault as fault:
         raise InputError(f"{name}: {fault.problem}") from None
 

@@ -16,13 +16,8 @@ import xxhash
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.vectors import are_equal
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
+from amortize_cli.problem.stated import Stated
 
-SPARSE_COLUMNS = ("a_indptr", "a_indices", "a_data")
-CONSTRAINT_COLUMNS = (*SPARSE_COLUMNS, "a_dense", "lower", "upper")
-# `a_dense` arrives flattened, with the length of each matrix row under this name.
-DENSE_WIDTHS = "a_dense_widths"
 MEMO_BYTES = 16 << 20
 COMPARED_AT_ONCE = 4096
 
@@ -91,7 +86,7 @@ class LayoutMemo:
 
     def add(self, key: Hashable, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
         """Validate one row, given its non-null constraint columns, and return its class."""
-        return self.keep(key, from_columns(variables, arrays))
+        return self.keep(key, Stated.in_columns(variables, arrays).as_class())
 
     def keep(self, key: Hashable, constraints: Constraints) -> Constraints:
         self._known[key] = constraints
@@ -105,25 +100,6 @@ def _words(values: np.ndarray) -> np.ndarray:
     words = values.view(np.uint32)
     words.setflags(write=False)  # One type, so that the loops are compiled once.
     return words
-
-
-def from_columns(variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
-    lower, upper = arrays.get("lower"), arrays.get("upper")
-    missing = [name for name in SPARSE_COLUMNS if name not in arrays]
-    if "a_dense" in arrays:
-        if len(missing) < len(SPARSE_COLUMNS):
-            raise Fault("a_dense", "the matrix is given twice; keep a_dense or the sparse columns")
-        widths = arrays[DENSE_WIDTHS]
-        if len(wrong := np.flatnonzero(widths != variables)):
-            found = f"matrix row {wrong[0]} has {widths[wrong[0]]} numbers"
-            raise Fault("a_dense", f"{found}; give one for each of the {variables} variables")
-        matrix = arrays["a_dense"].reshape(len(widths), variables)
-        return from_dense(variables, matrix, lower, upper)
-    if missing:
-        remedy = "give a_indptr, a_indices and a_data, or a_dense ([] for no constraints)"
-        raise Fault(missing[0], f"is missing; {remedy}")
-    indptr, indices, data = arrays["a_indptr"], arrays["a_indices"], arrays["a_data"]
-    return from_sparse(variables, indptr, indices, data, lower, upper)
 
 
 @inlined

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.problem.numbers.integer_rows import from_dense, from_sparse
+from amortize_cli.problem.numbers.integer_rows import from_sparse
+from amortize_cli.problem.stated import DENSE_WIDTHS, Stated
 from amortize_cli.proof.feasibility import holds
 from tests import truth
 
@@ -17,7 +18,9 @@ INF = np.inf
 
 def canonical(matrix, lower, upper, dtype=float):
     matrix = np.array(matrix, dtype)
-    return from_dense(matrix.shape[1], matrix, np.array(lower, dtype), np.array(upper, dtype))
+    columns = {"a_dense": matrix, DENSE_WIDTHS: np.full(len(matrix), matrix.shape[1])}
+    bounds = np.array(lower, dtype), np.array(upper, dtype)
+    return Stated.in_columns(matrix.shape[1], columns).within(*bounds).as_class()
 
 
 def feasible(constraints):

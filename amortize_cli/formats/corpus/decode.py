@@ -16,8 +16,9 @@ from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.source import Chunk
 from amortize_cli.formats.scoring import Gold
 from amortize_cli.problem.faults import Fault, Faults
-from amortize_cli.problem.layouts import CONSTRAINT_COLUMNS, DENSE_WIDTHS, Ragged
+from amortize_cli.problem.layouts import Ragged
 from amortize_cli.problem.numbers.large_integers import blurred_rows
+from amortize_cli.problem.stated import CONSTRAINT_COLUMNS, DENSE_WIDTHS
 
 COLUMNS = (
     "id",

@@ -12,7 +12,7 @@ from amortize_cli.formats.corpus.partitions import partitions, refuse_folders_ab
 from amortize_cli.formats.corpus.source import Source, match_names
 from amortize_cli.formats.corpus.vocabulary import CORPUS, TABLE
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.layouts import CONSTRAINT_COLUMNS
+from amortize_cli.problem.stated import CONSTRAINT_COLUMNS
 
 
 class HeaderCheck:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from amortize_cli.formats.column_names import RESERVED, Vocabulary
 from amortize_cli.formats.corpus.decode import COLUMNS
-from amortize_cli.problem.layouts import CONSTRAINT_COLUMNS
+from amortize_cli.problem.stated import CONSTRAINT_COLUMNS
 
 _ROW = "(a|b|rows?|cons?|constrs?|constraints?|eq|ineq|equality|inequality)"
 _VARIABLE = "(x|y|cols?|columns?|vars?|variables?)"

@@ -87,14 +87,6 @@ def from_sparse(
     return Constraints(variables, rows)
 
 
-def from_dense(
-    variables: int, matrix: np.ndarray, lower: np.ndarray | None, upper: np.ndarray | None
-) -> Constraints:
-    rows, indices = np.nonzero(matrix)
-    indptr = np.searchsorted(rows, np.arange(len(matrix) + 1))
-    return from_sparse(variables, indptr, indices, matrix[rows, indices], lower, upper, "a_dense")
-
-
 def _spelled(
     columns: np.ndarray, data: np.ndarray, lower: np.generic, upper: np.generic
 ) -> SpelledRow:
