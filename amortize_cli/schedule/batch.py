@@ -45,7 +45,10 @@ class Programs(NamedTuple):
 
 
 class Answers(NamedTuple):
-    """Answers in input order. `value` and `bound` are NaN where there is none."""
+    """Answers in input order. `value` and `bound` are NaN where there is none.
+
+    For the k best there is an entry for each program and rank, and every row has a first.
+    """
 
     status: np.ndarray
     source: np.ndarray
@@ -53,6 +56,18 @@ class Answers(NamedTuple):
     bound: np.ndarray
     active_offsets: np.ndarray
     active: np.ndarray
+    row: np.ndarray | None = None
+    rank: np.ndarray | None = None  # from 1
+
+    def firsts(self) -> Answers:
+        """Return one answer for each row: its best."""
+        if self.rank is None:
+            return self
+        is_first, counts = self.rank == 1, np.diff(self.active_offsets)
+        offsets = np.cumsum(np.append(0, counts[is_first]), dtype=np.int32)
+        active = self.active[: self.active_offsets[-1]][is_first.repeat(counts)]
+        status, source, value, bound = (column[is_first] for column in self[:4])
+        return Answers(status, source, value, bound, offsets, active)
 
 
 class Sample(NamedTuple):
