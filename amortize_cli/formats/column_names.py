@@ -12,8 +12,8 @@ from typing import Any
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.problem.faults import Fault
 
-# Reserved for columns that will change the program.
-RESERVED = {"require[ds]?": "This release has no such column: use constraints instead"}
+# A corpus's own, which a table of scores would seem to pass on.
+RESERVED = {"require[ds]?": "To require a label, give the others a score of -Infinity"}
 # Every shorter name is one slip away from many that mean something else.
 SHORTEST_MISSPELLED = 4
 # Close to a name that matters, but far more likely meant as they stand.
@@ -22,6 +22,7 @@ _ORDINARY_WORDS = frozenset({
     "age", "bold", "cold", "data", "end", "flower", "fold", "games", "good", "hold", "label",
     "loser", "name", "named", "old", "power", "score", "scored", "scorer", "slower", "sold",
     "star", "stars", "start", "stats", "stores", "tense", "tower", "word", "works",
+    "constraint_name",
 })
 # fmt: on
 

@@ -29,6 +29,8 @@ OPTIONAL_COLUMNS = {
     "gold": pa.list_(pa.int32()),
     "gold_missed": pa.int32(),
     "unscored": pa.list_(pa.int32()),
+    "required": pa.list_(pa.int32()),
+    "constraint_names": pa.list_(pa.string()),
 }
 
 
@@ -57,6 +59,8 @@ class CorpusRow:
     gold_missed: int | None = None
     unscored: ArrayLike | None = None
     structure: str | None = None
+    required: ArrayLike | None = None
+    constraint_names: Sequence[str | None] | pa.Array | None = None
 
 
 def corpus_schema(

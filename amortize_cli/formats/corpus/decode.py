@@ -14,6 +14,7 @@ from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_VARIABLES
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.source import Chunk
+from amortize_cli.formats.locks import lock_problems
 from amortize_cli.formats.scoring import Gold
 from amortize_cli.problem.faults import Fault, Faults
 from amortize_cli.problem.layouts import Ragged
@@ -31,7 +32,10 @@ COLUMNS = (
     "gold",
     "unscored",
     "gold_missed",
+    "required",
 )
+# Only `explain` reads it.
+ROW_NAMES = "constraint_names"
 SIGNS = {
     **dict.fromkeys(("max", "maximize", "maximise", ""), 1.0),
     **dict.fromkeys(("min", "minimize", "minimise"), -1.0),
@@ -57,6 +61,7 @@ class Rows:
     names: tuple[pa.Array, np.ndarray, np.ndarray | None] | None
     gold: Gold | None
     faults: Faults
+    required: Ragged | None = None  # distinct variable numbers, in the rows without a fault
 
     def __len__(self) -> int:
         return self.chunk.size
@@ -173,6 +178,8 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
                 "names", f"{counts[row]} names for {variables[row]} variables; give one each"
             ),
         )
+    if "required" in found:
+        rows.required = _locks(rows, found["required"], variables)
     if "gold" in found:
         gold = _variable_lists(rows, "gold", found["gold"], variables)
         unscored = _variable_lists(rows, "unscored", column("unscored"), variables)
@@ -183,6 +190,18 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
         )
         rows.gold = Gold(gold, unscored, missed)
     return rows
+
+
+def _locks(rows: Rows, array: pa.Array, variables: np.ndarray) -> Ragged | None:
+    elements, offsets, _ = columns.unnest("required", array)
+    if not len(elements):
+        return None
+    if pa.types.is_boolean(columns.plain(elements).type):
+        raise Fault("required", "holds Booleans; list the numbers of the variables that must be 1")
+    locks = Ragged(columns.whole_numbers("required", elements).astype(np.int64), offsets)
+    for row, problem in lock_problems(locks, variables):
+        rows.faults.setdefault(row, Fault("required", problem))
+    return locks
 
 
 def _variable_lists(rows: Rows, name: str, array: pa.Array, variables: np.ndarray) -> Ragged:

@@ -186,6 +186,12 @@ def _number(value: Any) -> float | None:
     return None if value is None else float(value)
 
 
+def _variable(value: Any) -> float | None:
+    if isinstance(value, bool):
+        raise TypeError
+    return _number(value)
+
+
 def _scores(values: Any) -> list[float | None]:
     scores = _NUMBERS[0](values)
     if fault := blurred_scores(values):
@@ -210,6 +216,10 @@ def _text(value: Any) -> str:
     return value.encode().decode()
 
 
+def _name(value: Any) -> str | None:
+    return None if value is None else _text(value)
+
+
 def _structure(value: Any) -> str:
     return json.dumps(value) if isinstance(value, dict) else _text(value)
 
@@ -228,7 +238,9 @@ _COLUMNS: dict[str, tuple[Callable[[Any], Any], pa.DataType | Callable[[Any], pa
     **dict.fromkeys(("offset", "gold_missed"), (_number, pa.float64(), "a number")),
     **dict.fromkeys(("id", "class_key"), (_label, _as_labels, "a string or an integer")),
     "a_dense": (_list_of(_NUMBERS[0]), pa.list_(_NUMBERS[1]), "a list of lists of numbers"),
+    "required": (_list_of(_variable), _NUMBERS[1], "a list of variable numbers, not of Booleans"),
     "names": (_list_of(_text), pa.list_(pa.string()), "a list of strings"),
+    "constraint_names": (_list_of(_name), pa.list_(pa.string()), "a list of strings"),
     "structure": (_structure, pa.string(), 'a name such as "tree", or an object'),
     "sense": (_text, pa.string(), '"max" or "min"'),
 }

@@ -14,9 +14,10 @@ import pyarrow.parquet as pq
 
 from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.formats.corpus.decode import ROW_NAMES
 from amortize_cli.formats.corpus.source import BATCH_NUMBERS, BATCH_ROWS, Chunk, match_names
 
-_REPEATING = re.compile(r"names\.|structure$", re.IGNORECASE)
+_REPEATING = re.compile(r"(constraint_)?names\.|structure$", re.IGNORECASE)
 
 
 class ParquetSource:
@@ -51,7 +52,8 @@ class ParquetSource:
         groups = range(
             bisect.bisect_right(self.cuts, start) - 1, bisect.bisect_left(self.cuts, stop)
         )
-        at, dictionaries = self.cuts[groups.start], [] if "names" in kept else self._as_dictionaries
+        at, read = self.cuts[groups.start], set(own.values()) - set(kept.values())
+        dictionaries = [leaf for leaf in self._as_dictionaries if leaf.partition(".")[0] in read]
         with self._opened("write it again", read_dictionary=dictionaries) as file:
             # One thread: the engine has the other core.
             for batch in self._batches(file, list(groups), spellings, bool(dictionaries)):
@@ -96,5 +98,6 @@ class ParquetSource:
 
 
 def numbers_per_row(group: pq.RowGroupMetaData) -> int:
-    numbers = sum(group.column(index).num_values for index in range(group.num_columns))
+    chunks = map(group.column, range(group.num_columns))
+    numbers = sum(c.num_values for c in chunks if not c.path_in_schema.startswith(ROW_NAMES))
     return max(numbers // max(group.num_rows, 1), 1)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from amortize_cli.formats.column_names import RESERVED, Vocabulary
-from amortize_cli.formats.corpus.decode import COLUMNS
+from amortize_cli.formats.column_names import Vocabulary
+from amortize_cli.formats.corpus.decode import COLUMNS, ROW_NAMES
 from amortize_cli.problem.stated import CONSTRAINT_COLUMNS
 
 _ROW = "(a|b|rows?|cons?|constrs?|constraints?|eq|ineq|equality|inequality)"
@@ -35,13 +35,15 @@ _FOREIGN = {
     f"|(is)?(binary|boolean|integers?|(semi)?continuous){_VARIABLE}?|(int|bin)vars": (
         "Every variable is 0-1: if yours are too, drop it"
     ),
-    f"(fixed|locked|forbidden){_VARIABLE}?": (
-        "Forbid a variable by a score of -inf (inf when minimising), or fix it by a row of A"
+    f"(fixed|locked|forbidden|require[ds]?){_VARIABLE}?": (
+        "List the variables that must be 1 in a program's own column 'required', and forbid one "
+        "by a score of -inf (inf when minimising)"
     ),
     "struct|structure(type|kind|name|text)|(many|multi|single)roots?|atmostonce": (
         "State it in the column 'structure', as str(structure) does"
     ),
-    **RESERVED,
 }
-CORPUS = Vocabulary((*COLUMNS, "class_key"), _FOREIGN)
-TABLE = Vocabulary(("class_key", "sense", "offset", "structure", *CONSTRAINT_COLUMNS), _FOREIGN)
+CORPUS = Vocabulary((*COLUMNS, "class_key", ROW_NAMES), _FOREIGN)
+TABLE = Vocabulary(
+    ("class_key", "sense", "offset", "structure", *CONSTRAINT_COLUMNS, ROW_NAMES), _FOREIGN
+)

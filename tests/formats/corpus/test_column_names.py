@@ -22,7 +22,7 @@ SUSPECTS = """
     c A b lb ub b_l b_u A_eq b_eq A_ub b_ub bounds integrality constraints Aeq beq Aineq intcon f
     G h rhs lhs RHS row_lower col_upper upper_bound lowerBounds lowBound upBound cat vtype indptr
     direction maximize Minimise is_max model_sense objSense senses constant obj_offset Q binary
-    A_ge required structures
+    A_ge require locked fixed required_vars structures
 """
 NOTES = """
     sentence doc text epoch label split fold tense name power score value bound status source note
