@@ -25,9 +25,11 @@ def amortize(tmp_path, monkeypatch):
     """Run the command line in an empty folder, and check its exit status."""
     monkeypatch.chdir(tmp_path)
 
-    def invoke(*arguments, status=0):
+    def invoke(*arguments, status=0, stdin=None):
         words = [str(argument) for argument in arguments]
-        result = CliRunner().invoke(main, words, catch_exceptions=False, prog_name="amortize")
+        result = CliRunner().invoke(
+            main, words, stdin, catch_exceptions=False, prog_name="amortize"
+        )
         assert result.exit_code == status, result.output
         return result
 

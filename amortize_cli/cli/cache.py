@@ -40,7 +40,7 @@ def warm(**values: Any) -> None:
 
     assert chosen.cache is not None
     options.check_cache_folder(chosen.cache)
-    click.echo(summary(warm_cache(chosen)))
+    click.echo(summary(warm_cache(chosen), chosen))
     click.echo(f"Cache entries: {Store(chosen.cache, warn=False).entries():,} in {chosen.cache}")
 
 

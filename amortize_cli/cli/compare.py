@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from amortize_cli.base.errors import SettingsError
-from amortize_cli.base.settings import SCHEME_NAMES, SCHEME_OPTIONS, Settings, applies
+from amortize_cli.base.settings import SCHEME_NAMES, Settings
 from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.cli.report import output_options
@@ -48,6 +48,7 @@ from amortize_cli.reports.runs import find_runs
     help="Run the baseline too (default), or estimate its time from a sample.",
 )
 @options.scheme_tuning
+@options.answers
 @options.corpus
 @click.option(
     "--out", type=OUTPUT_FOLDER, metavar="DIR", help="The runs' folder.  [default: new, in runs/]"
@@ -78,8 +79,7 @@ def command(repeats: int, baseline: bool, **values: Any) -> None:
     from amortize_cli.formats.corpus.files import input_files
     from amortize_cli.reports.compare import compare
 
-    tables = [*shared.corpus, shared.constraints] if shared.constraints else shared.corpus
-    output = Output.checked(format, path, force, input_files(tables))
+    output = Output.checked(format, path, force, input_files(shared.inputs))
 
     def say(text: str) -> None:
         if not shared.quiet:
@@ -93,12 +93,10 @@ def command(repeats: int, baseline: bool, **values: Any) -> None:
 def _settings(chosen: dict[str, Any], baseline: bool) -> list[Settings]:
     """Flags override whatever in --config contradicts them."""
     schemes = chosen.pop("scheme")
-    if options.typed("scheme"):
-        for name in SCHEME_OPTIONS:
-            if not options.typed(name) and not any(applies(name, scheme) for scheme in schemes):
-                del chosen[name]
-        if "baseline" in schemes and not baseline:
-            if options.typed("baseline"):
-                raise SettingsError("--scheme baseline contradicts --no-baseline: pass only one")
-            baseline = True
-    return expand(schemes, baseline=baseline, **chosen)
+    options.drop_overridden(chosen, schemes)
+    if options.typed("scheme") and "baseline" in schemes and not baseline:
+        if options.typed("baseline"):
+            raise SettingsError("--scheme baseline contradicts --no-baseline: pass only one")
+        baseline = True
+    given = {name: value for name, value in chosen.items() if value is not None}
+    return expand(schemes, baseline=baseline, **given)

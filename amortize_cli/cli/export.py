@@ -1,4 +1,4 @@
-"""`amortize export`: write a run's answers as tags, trees or labelled spans."""
+"""`amortize export`: write a run's answers as a table, tags, trees or labelled spans."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from amortize_cli.formats.run_layout import REPORT, SOLUTIONS
 if TYPE_CHECKING:
     from amortize_cli.formats.srl.scores import ScoresTable
 
+_TABLE_SUFFIXES = {"": "csv", ".csv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _run_argument = click.argument("run", metavar="RUN_DIR", type=INPUT_FOLDER)
 _output_option = click.option(
     "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
@@ -59,14 +60,46 @@ def _announce_file(what: str, output: Path) -> None:
 
 @click.group("export")
 def command() -> None:
-    """Write a run's answers as tags, trees or labelled spans.
+    """Write a run's answers as a table, tags, trees or labelled spans.
 
     \b
     Example:
+      amortize export table run -o answers.csv
       amortize export tags run scores.parquet -o tags.txt
       amortize export spans run scores.jsonl
       amortize export conll run scores.jsonl -o predicted.props --gold gold.props
     """
+
+
+@command.command("table")
+@_run_argument
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "jsonl"], case_sensitive=False),
+    help="[default: csv, or by -o's suffix]",
+)
+@_output_option
+@force_option
+def table_of_run(run: Path, format: str | None, output: Path, force: bool) -> None:
+    """Write the solutions as CSV or JSON Lines.
+
+    Every column is written, names and kept ones too. In CSV a list is a JSON array, and text that
+    a spreadsheet would take for a formula gets a leading apostrophe.
+
+    \b
+    Example:
+      amortize export table run -o answers.csv
+      amortize export table run --format jsonl | head
+    """
+    if not (format := format or _TABLE_SUFFIXES.get(output.suffix.lower())):
+        remedy = "name a .csv or .jsonl file, or pass --format"
+        raise SettingsError(f"a table is CSV or JSON Lines, and {output} says neither: {remedy}")
+    from amortize_cli.formats.solutions_reader import solutions_of
+    from amortize_cli.reports.solutions_export import export_table
+
+    solutions = solutions_of(run)
+    check_output(output, force, [solutions, run / REPORT])
+    _announce_file(f"{export_table(solutions, format, output):,} rows", output)
 
 
 @command.command()

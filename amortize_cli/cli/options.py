@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from amortize_cli.base.settings import (
     Settings,
     applies,
 )
-from amortize_cli.cli.paths import OUTPUT_FOLDER, PATH
+from amortize_cli.cli.paths import OUTPUT_FOLDER, PATH, PATH_OR_STDIN
 from amortize_cli.runs.options import DEFAULT_CACHE, RunOptions
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -76,10 +76,10 @@ config = click.option(
     help="A TOML file of these options. Flags win over it.",
 )
 corpus = together(
-    click.argument("corpus", nargs=-1, required=True, type=PATH),
+    click.argument("corpus", nargs=-1, required=True, type=PATH_OR_STDIN),
     click.option(
         "--constraints",
-        type=PATH,
+        type=PATH_OR_STDIN,
         metavar="FILE",
         help="A table of constraints by class_key, for a corpus that holds none.",
     ),
@@ -97,7 +97,12 @@ corpus = together(
     ),
 )
 scheme_tuning = together(
-    click.option("--top-k", type=int, help="Solutions that top-k scores.  [default: 10]"),
+    click.option(
+        "--top-k",
+        type=int,
+        help="Frequent solutions among which top-k picks one. For the k best answers, use --best."
+        "  [default: 10]",
+    ),
     click.option(
         "--normalize",
         is_flag=True,
@@ -109,6 +114,25 @@ scheme_tuning = together(
         help="Reuse between equal constraints (default), or only if class_key is equal too.",
     ),
     click.option("--seed", type=int, help="Seeds the baseline sample and net.  [default: 0]"),
+)
+answers = together(
+    click.option(
+        "--best", type=int, metavar="K", help="Give each program's K best answers, with their rank."
+    ),
+    click.option(
+        "--min-distance",
+        type=int,
+        metavar="D",
+        help="The least number of variables in which any two answers of a program differ."
+        "  [default: 1]",
+    ),
+    click.option(
+        "--gap",
+        type=float,
+        metavar="G",
+        help="Stop a program once its answer is proven within this share of its |value|, "
+        "such as 0.01. Its status is then feasible.",
+    ),
 )
 cache_folder = click.option(
     "--cache",
@@ -124,7 +148,10 @@ reuse_own_answers = click.option(
 )
 effort = together(
     click.option(
-        "--time-limit", type=float, metavar="SECONDS", help="The most that one solver call takes."
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="The most that one program takes, through all its stages.",
     ),
     click.option(
         "--jobs", type=click.IntRange(1, MAX_JOBS), default=1, metavar="N", help="Cores to use."
@@ -137,13 +164,27 @@ effort = together(
         show_default=True,
         help="What each job may spend on keeping classes in memory.",
     ),
-    click.option("--quiet", "-q", is_flag=True, help="Show no progress."),
+    click.option("--quiet", "-q", is_flag=True, help="Show no progress, and name no slow program."),
 )
 
 
 def typed(name: str) -> bool:
     """Tell whether an option was given as a flag, and not by --config or by default."""
     return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def drop_overridden(chosen: dict[str, Any], schemes: Sequence[str]) -> None:
+    """Unset the settings of --config that a flag contradicts."""
+    dropped = [
+        name
+        for name in SCHEME_OPTIONS
+        if typed("scheme") and not any(applies(name, scheme) for scheme in schemes)
+    ]
+    if typed("best"):
+        dropped.append("eps")
+    if typed("eps") and chosen["eps"] not in (0, (0,)):
+        dropped += ["best", "min_distance"]
+    chosen.update(dict.fromkeys(name for name in dropped if not typed(name)))
 
 
 def check_cache_folder(cache: Path) -> None:
@@ -154,9 +195,7 @@ def check_cache_folder(cache: Path) -> None:
 def run_options(**values: Any) -> RunOptions:
     """Check a command's values. A flag also overrides whatever in --config contradicts it."""
     chosen = {field.name: values.pop(field.name, None) for field in fields(Settings)}
-    for name in SCHEME_OPTIONS if typed("scheme") else ():
-        if not typed(name) and not applies(name, chosen["scheme"]):
-            chosen[name] = None
+    drop_overridden(chosen, [chosen["scheme"]])
     for one, other in (("cache", "no_cache"), ("resume", "force"), ("jobs", "scheduler")):
         if typed(one) != typed(other):
             values.pop(other if typed(one) else one, None)

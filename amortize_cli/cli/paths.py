@@ -12,6 +12,8 @@ from amortize_cli.base.errors import SettingsError
 from amortize_cli.base.path_names import local_path, output_file, output_folder
 from amortize_cli.base.streams import STDOUT, descriptor_of
 
+STDIN = STDOUT.with_name("0")
+
 
 class _Named(click.Path):
     def __init__(self, meaning: Callable[[str], Path], **checks: Any) -> None:
@@ -28,6 +30,7 @@ class _Named(click.Path):
 
 
 PATH = _Named(local_path)
+PATH_OR_STDIN = _Named(lambda name: STDIN if name == "-" else local_path(name))
 INPUT_PATH = _Named(local_path, exists=True)
 INPUT_FILE = _Named(local_path, exists=True, dir_okay=False)
 INPUT_FOLDER = _Named(local_path, exists=True, file_okay=False)

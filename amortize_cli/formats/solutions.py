@@ -1,4 +1,4 @@
-"""`solutions.parquet`: one row for each input row, in input order."""
+"""`solutions.parquet`: one row for each input row, or for each of its k best, in input order."""
 
 from __future__ import annotations
 
@@ -6,21 +6,25 @@ import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from amortize_cli.base.arrow import from_numpy, from_strings, validity
 from amortize_cli.base.arrow_files import parquet_writer
 from amortize_cli.formats.corpus.columns import plain, spelled
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.jsonl import as_text
+from amortize_cli.formats.run_layout import RANK, is_ranked
 from amortize_cli.problem.work import FEASIBLE, INVALID, OPTIMAL, STATUSES, UNKNOWN
 from amortize_cli.schedule.batch import Answers
 from amortize_cli.schedule.sources import source_names
 
 OWN_COLUMNS = ("id", "status", "active", "value", "bound", "source", "active_names")
 GROUP_BYTES = 8 << 20
+Table = TypeVar("Table", pa.Table, pa.RecordBatch)
 log = logging.getLogger(__name__)
 _SMALL = {b"values": b"small"}
 _STATUSES, _SOURCES = from_strings(STATUSES), from_strings(source_names())
@@ -29,8 +33,14 @@ _STATUSES, _SOURCES = from_strings(STATUSES), from_strings(source_names())
 def solutions_table(rows: Rows, answers: Answers) -> pa.Table:
     status, offsets = answers.status, answers.active_offsets
     answered = (status == OPTIMAL) | (status == FEASIBLE)
+    owners = slice(None) if answers.row is None else answers.row
+
+    def repeated(column: pa.Array) -> pa.Array:
+        return column if answers.row is None else column.take(from_numpy(answers.row))
+
     columns = {
-        "id": rows.ids,
+        "id": repeated(rows.ids),
+        **({} if answers.rank is None else {RANK: from_numpy(answers.rank.astype(np.int32))}),
         "status": _STATUSES.take(from_numpy(status)),
         "active": _lists(from_numpy(answers.active), offsets, answered),
         "value": from_numpy(answers.value, answered),
@@ -39,17 +49,34 @@ def solutions_table(rows: Rows, answers: Answers) -> pa.Table:
     }
     if rows.names is not None:
         names, name_offsets, named = rows.names
-        named = answered if named is None else answered & named
-        counts = np.diff(offsets)
-        places = (np.repeat(name_offsets[:-1], counts) + answers.active)[np.repeat(named, counts)]
+        named = answered if named is None else answered & named[owners]
+        counts, starts = np.diff(offsets), name_offsets[:-1][owners]
+        places = (np.repeat(starts, counts) + answers.active)[np.repeat(named, counts)]
         names = names if pa.types.is_dictionary(names.type) else plain(names)
         active_names = plain(names.take(from_numpy(places))).cast(pa.string())
         name_offsets = np.cumsum(np.append(0, counts * named), dtype=np.int32)
         columns["active_names"] = _lists(active_names, name_offsets, named)
     table = pa.Table.from_arrays(list(columns.values()), list(columns))
     for name, column in rows.chunk.kept.items():
-        table = table.append_column(_kept_field(name, kept := plain(column)), kept)
+        table = table.append_column(_kept_field(name, kept := plain(column)), repeated(kept))
     return table
+
+
+def best_only(table: Table) -> Table:
+    """Keep one row for each program."""
+    if not is_ranked(table.schema.names):
+        return table
+    return table.filter(pc.equal(table[RANK], from_numpy(np.ones(1, np.int32))[0]))
+
+
+def as_labels(column: pa.Array) -> pa.Array:
+    """Spell a column of any type as text."""
+    try:
+        (texts := spelled(column)).validate(full=True)
+    except pa.ArrowException:  # Lists, objects and raw bytes.
+        is_text = pa.types.is_string(column.type)
+        return as_text((column.cast(pa.binary()) if is_text else column).to_pylist())
+    return texts
 
 
 def _lists(values: pa.Array, offsets: np.ndarray, present: np.ndarray) -> pa.Array:
@@ -75,11 +102,13 @@ def _kept_field(name: str, column: pa.Array) -> pa.Field:
 def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """Files and JSON lines may differ in their types. Where no type holds them all, text does."""
     kinds: dict[str, dict[pa.DataType, bool]] = {}  # for each type: are its values all small?
+    own: tuple[str, ...] = OWN_COLUMNS
     for schema in schemas:
+        own = ("id", RANK, *OWN_COLUMNS) if is_ranked(schema.names) else own
         for field in schema:
             small = kinds.setdefault(field.name, {})
             small[field.type] = small.get(field.type, True) and field.metadata == _SMALL
-    names = dict.fromkeys([*(name for name in OWN_COLUMNS if name in kinds), *kinds])
+    names = dict.fromkeys([*(name for name in own if name in kinds), *kinds])
     return pa.schema({name: _common_type(kinds[name]) for name in names})
 
 
@@ -109,10 +138,7 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     for field in schema:
         column = table[field.name] if field.name in table.schema.names else pa.nulls(len(table))
         if column.type != field.type and pa.types.is_string(field.type):
-            try:
-                column = spelled(column)
-            except pa.ArrowException:  # Lists, objects and raw bytes.
-                column = as_text(column.to_pylist())
+            column = as_labels(column)
         columns.append(column.cast(field.type) if column.type != field.type else column)
     return pa.Table.from_arrays(columns, schema=schema)
 

@@ -111,6 +111,14 @@ def notes(section: Section) -> list[str]:
     for result in results:
         if result.unproven and not result.approximate_by_design:
             found.append(f"{result.label} left {count(result.unproven)} answer(s) unproven.")
+        if result.unproven and (gaps := result.gaps):
+            described = gaps.describe(result.statuses.get("unknown", 0))
+            found.append(f"Gap of {result.label}: {described}.")
+        if result.first.settings.get("best"):
+            later = result.unproven_later_ranks
+            note = f"{result.label} gave {count(result.answers)} answers"
+            note += f", and left {count(later)} later rank(s) unproven" * bool(later)
+            found.append(f"{note}. Its other counts and its metric are those of rank 1.")
         if section.metric == MIXED:
             figures = (f"{name} {f:.2f}{result.caveat}" for name, f in result.metrics.items())
             found.append(f"{result.label} has {', '.join(figures)}, each on its own rows.")

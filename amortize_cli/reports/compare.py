@@ -16,7 +16,6 @@ import numpy as np
 from amortize_cli.base.errors import AmortizeError, InputError, first_line
 from amortize_cli.base.settings import Settings
 from amortize_cli.cache.store import Store
-from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.formats.run_layout import FORMAT_VERSION, REPORT, new_run_folder
 from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.reports.results import algorithm_name
@@ -24,6 +23,7 @@ from amortize_cli.reports.runs import COMPARISON
 from amortize_cli.runs.dispatch import signals_interrupt
 from amortize_cli.runs.folder import write_json
 from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.pipes import open_inputs, pipes_copied
 from amortize_cli.runs.run import run_corpus
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import load_matrix
@@ -35,12 +35,18 @@ def compare(
     shared: RunOptions, settings: Sequence[Settings], repeats: int, say: Callable[[str], None]
 ) -> Path:
     """Make every run in one new folder, `shared.out` or else under runs/, and return it."""
-    keys = ["class_key"] if settings[0].classes == "key" else []
-    open_corpus(shared.corpus, shared.constraints, [*keys, *shared.keep])
+    with signals_interrupt(), pipes_copied(shared) as shared:
+        open_inputs(replace(shared, settings=settings[0]))
+        return _run_all(shared, settings, repeats, say)
+
+
+def _run_all(
+    shared: RunOptions, settings: Sequence[Settings], repeats: int, say: Callable[[str], None]
+) -> Path:
     has_baseline = any(setting.scheme == "baseline" for setting in settings)
     shared = replace(shared, comparing=True)
     shared = replace(shared, baseline_sample=0) if has_baseline else shared
-    with signals_interrupt(), _frozen(shared.cache) as cache, _comparison(shared.out) as folder:
+    with _frozen(shared.cache) as cache, _comparison(shared.out) as folder:
         for setting in settings:
             _warm_up(setting)
         # Round after round, so that a slow spell of the machine falls on every setting alike.

@@ -23,6 +23,8 @@ def expand(
     **shared: Any,
 ) -> list[Settings]:
     """Give each scheme every combination of the options that it takes, in the paper's order."""
+    if not schemes and shared.get("best") is not None:
+        schemes = [scheme for scheme in DEFAULT_SCHEMES if applies("best", scheme)]
     if not schemes:
         schemes, eps = DEFAULT_SCHEMES, (0.0, *(eps or [DEFAULT_EPS]))
     schemes = ["baseline"] * baseline + [scheme for scheme in schemes if scheme != "baseline"]
@@ -38,7 +40,8 @@ def expand(
 
     settings = []
     for scheme in schemes:
-        names = [name for name in choices if applies(name, scheme)]
+        # A scheme that gave one answer where the others give k would be no fair match.
+        names = [name for name in choices if applies(name, scheme) or name == "best"]
         for values in itertools.product(*(choices[name] for name in names)):
             chosen = dict(zip(names, values, strict=True))
             settings.append(Settings.from_options(scheme=scheme, **chosen))

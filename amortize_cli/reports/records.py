@@ -10,9 +10,11 @@ from typing import Any
 
 from amortize_cli.formats.metrics import MIXED
 from amortize_cli.reports.cells import printable
+from amortize_cli.reports.gaps import Gaps
 from amortize_cli.reports.results import Result, Section
 
 SETTINGS = ("eps", "support", "top_k", "normalize", "classes", "time_limit")
+LATER_SETTINGS = ("gap", "best", "min_distance")  # After the columns that scripts know.
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -36,7 +38,7 @@ def as_csv(sections: Sequence[Section]) -> str:
     # Quoting all text keeps a spreadsheet that splits at semicolons from starting a cell in it.
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     text.write(",".join(_plain_heading(name) for name in records[0]) + "\n")
-    writer.writerows(map(_inert, record.values()) for record in records)
+    writer.writerows(map(_cell, record.values()) for record in records)
     return text.getvalue()
 
 
@@ -66,6 +68,9 @@ def _record(result: Result) -> dict[str, Any]:
         "repeats": len(result.runs),
         "run": str(run.folder),
         "baseline_run": result.baseline and str(result.baseline.first.folder),
+        **{name: run.settings.get(name) for name in LATER_SETTINGS},
+        "answers": result.answers,
+        **(result.gaps._asdict() if result.gaps else dict.fromkeys(Gaps._fields)),
         "sources": result.sources,
         "statuses": result.statuses,
         "metrics": result.metrics,
@@ -76,9 +81,10 @@ def _plain_heading(name: str) -> str:
     return "".join(char if char.isalnum() else "_" for char in name)
 
 
-def _inert(value: Any) -> Any:
+def _cell(value: Any) -> Any:
+    return inert(printable(value)) if isinstance(value, str) else value
+
+
+def inert(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
     return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text

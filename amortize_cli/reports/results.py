@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from amortize_cli.reports.gaps import Gaps
 from amortize_cli.reports.runs import CorpusName, FinishedRun, baselines_beside
 
 APPROXIMATE_SCHEMES = ("most-frequent", "top-k", "net")
@@ -29,10 +30,14 @@ def algorithm_name(scheme: str, settings: dict[str, Any]) -> str:
         "support": "support {}",
         "normalize": "normalized",
         "time_limit": "limit {:g} s",
+        "gap": "gap {:.10g}",
+        "best": "best {}",
     }
     details = [
         text.format(settings[name]) for name, text in spellings.items() if settings.get(name)
     ]
+    if (settings.get("min_distance") or 1) > 1:
+        details.append(f"distance {settings['min_distance']}")
     if settings.get("classes") == "key":
         details.append("by key")
     if scheme == "net" and settings.get("seed"):
@@ -71,13 +76,31 @@ class Result:
         return self.statuses.get("feasible", 0) + self.statuses.get("unknown", 0)
 
     @property
+    def unproven_later_ranks(self) -> float:
+        return _mean(run.unproven_later_ranks for run in self.runs)
+
+    @property
+    def answers(self) -> float:
+        return _mean(run.answers for run in self.runs)
+
+    @property
+    def gaps(self) -> Gaps | None:
+        """The mean of the repeats' means, and the worst of all."""
+        if len(each := [run.gaps for run in self.runs if run.gaps]) < len(self.runs):
+            return None
+        means = [gaps.mean_gap for gaps in each if gaps.mean_gap is not None]
+        unbounded = _mean(gaps.unbounded_gaps for gaps in each)
+        worst = max(gaps.worst_gap or 0.0 for gaps in each) if means and not unbounded else None
+        return Gaps(sum(mean / len(means) for mean in means) if means else None, worst, unbounded)
+
+    @property
     def approximate_by_design(self) -> bool:
         return is_approximate(self.first.scheme, self.first.settings.get("eps"))
 
     @property
     def exact(self) -> bool:
-        """A time limit that cut some solve short makes any scheme approximate."""
-        return not (self.approximate_by_design or self.unproven)
+        """A time limit or a gap that cut some solve short makes any scheme approximate."""
+        return not (self.approximate_by_design or self.unproven or self.unproven_later_ranks)
 
     @property
     def valid_instances(self) -> int:
@@ -206,7 +229,7 @@ def _marked(results: list[Result]) -> list[Result]:
     return [replace(row, mark=next(marks)) if names[row.algorithm] > 1 else row for row in results]
 
 
-def _mean(counts: Iterable[int]) -> float:
+def _mean(counts: Iterable[float]) -> float:
     """A mean that stays a whole number where the repeats agree."""
     mean = fmean(counts)
     return int(mean) if mean.is_integer() else mean

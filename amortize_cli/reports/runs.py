@@ -12,11 +12,13 @@ from typing import Any
 
 from amortize_cli.base.errors import AmortizeError, InputError, first_line
 from amortize_cli.formats.metrics import F1, METRICS, MIXED
-from amortize_cli.formats.run_layout import CHECKPOINTS_PREFIX, FORMAT_VERSION, REPORT, SOLUTIONS
+from amortize_cli.formats.run_layout import FORMAT_VERSION, PIPE, REPORT, SOLUTIONS, unfinished
+from amortize_cli.reports.gaps import Gaps
 
 # Marks a folder whose runs `amortize compare` made: runs of equal settings there are repeats.
 COMPARISON = "comparison.json"
-UNFINISHED = f"{CHECKPOINTS_PREFIX}*"
+# The settings that decide how much work a program is, with what a report means by lacking one.
+TASK = {"time_limit": None, "gap": None, "best": None, "min_distance": 1}
 log = logging.getLogger(__name__)
 
 
@@ -29,7 +31,8 @@ class CorpusName:
     @property
     def name(self) -> str:
         first, *others = self.files or ("unknown corpus",)
-        return Path(first).name + (f" and {len(others):,} more" if others else "")
+        first = first if first.startswith(PIPE) else Path(first).name
+        return first + (f" and {len(others):,} more" if others else "")
 
 
 @dataclass(frozen=True)
@@ -56,13 +59,16 @@ class FinishedRun:
     cache_had_seen_corpus: bool | None  # None if nobody can tell
     sources: dict[str, int]
     statuses: dict[str, int]
+    answers: int  # of all ranks
+    unproven_later_ranks: int
+    gaps: Gaps | None  # None if its release did not say
 
     def shares_solver_and_corpus(self, other: FinishedRun) -> bool:
         return (
             bool(self.corpus.content_hash)
             and self.corpus.content_hash == other.corpus.content_hash
             and self.solver_version == other.solver_version
-            and self.settings.get("time_limit") == other.settings.get("time_limit")
+            and all(self.settings.get(*each) == other.settings.get(*each) for each in TASK.items())
         )
 
 
@@ -76,8 +82,8 @@ def find_runs(paths: Sequence[Path]) -> list[FinishedRun]:
             raise InputError(f"{path}: {problem}; name the folder of a run")
         if (path / REPORT).exists():
             found = [read_run(path)]
-        elif any(path.glob(UNFINISHED)):
-            raise InputError(_unfinished(path))
+        elif problem_of_run := unfinished(path):
+            raise InputError(problem_of_run)
         else:
             found = _oldest_first(list(_runs_under(path, warn=True)))
         if not found:
@@ -121,11 +127,20 @@ def metrics_of(report: dict[str, Any]) -> dict[str, float]:
     return report.get("metrics", {} if report["f1"] is None else {F1: report["f1"]})
 
 
+def gaps_of(report: dict[str, Any]) -> Gaps | None:
+    if "unbounded_gaps" not in report:
+        return None
+    mean, worst = _optional(report["mean_gap"]), _optional(report["worst_gap"])
+    return Gaps(mean, worst, int(_number(report["unbounded_gaps"])))
+
+
 def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
     corpus, settings, parent = report.get("corpus", {}), report.get("settings", {}), _parent(folder)
     estimated = report["clock_speedup_estimated"]
-    for name in ("eps", "support", "top_k", "time_limit"):
+    for name in ("eps", "support", "top_k", *TASK):
         _optional(settings.get(name))
+    statuses = {name: int(_number(count)) for name, count in report["statuses"].items()}
+    answered = statuses.get("optimal", 0) + statuses.get("feasible", 0)
     return FinishedRun(
         folder=folder,
         comparison=parent if (parent / COMPARISON).exists() else None,
@@ -150,7 +165,10 @@ def _checked(folder: Path, report: dict[str, Any]) -> FinishedRun:
         cache_entries_at_start=int(_number(report["cache_entries_at_start"])),
         cache_had_seen_corpus=had_seen_corpus(report),
         sources={name: int(_number(count)) for name, count in report["sources"].items()},
-        statuses={name: int(_number(count)) for name, count in report["statuses"].items()},
+        statuses=statuses,
+        answers=int(_number(report.get("answers", answered))),
+        unproven_later_ranks=int(_number(report.get("unproven_later_ranks", 0))),
+        gaps=gaps_of(report),
     )
 
 
@@ -177,8 +195,8 @@ def _runs_under(folder: Path, warn: bool) -> Iterator[FinishedRun]:
                 yield read_run(child)
             elif (child / COMPARISON).exists() and not (folder / COMPARISON).exists():
                 yield from _runs_under(child, warn)
-            elif any(child.glob(UNFINISHED)):
-                raise InputError(_unfinished(child))
+            elif problem := unfinished(child):
+                raise InputError(problem)
         except (AmortizeError, OSError) as error:
             if warn:
                 log.warning("leaving out a run: %s", first_line(error))
@@ -197,7 +215,3 @@ def _oldest_first(runs: list[FinishedRun]) -> list[FinishedRun]:
     """A comparison stays together, in the order of its settings, which its folders' names spell."""
     finished = {run.comparison or run.folder: run.finished_at for run in runs}
     return sorted(runs, key=lambda run: (finished[run.comparison or run.folder], run.folder))
-
-
-def _unfinished(folder: Path) -> str:
-    return f"{folder} is unfinished; wait for it, or continue it with --resume --out {folder}"

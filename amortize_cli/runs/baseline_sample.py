@@ -27,6 +27,14 @@ class Estimate(NamedTuple):
     seconds: float | None  # for the whole corpus; None if too few rows were timed
 
 
+class Timings(NamedTuple):
+    """A full run builds one model for each class, so building is timed apart from solving."""
+
+    solves: list[float]
+    build: float
+    first: float  # for the first program, whether or not time ran out during it
+
+
 NO_ESTIMATE = Estimate(0, None)
 
 
@@ -40,16 +48,23 @@ def estimate_baseline(
 ) -> Estimate:
     if len(samples) < MIN_ROWS:
         return NO_ESTIMATE
+    timings = time_baseline(samples, settings, BUDGET_SECONDS)
+    if (rows := len(timings.solves)) < MIN_ROWS:
+        return Estimate(rows, None)
+    return Estimate(rows, float(np.mean(timings.solves) * instances + timings.build * classes))
+
+
+def time_baseline(samples: list[Sample], settings: Settings, seconds: float) -> Timings:
+    """Solve as many of the samples as `seconds` allow, under the run's time limit and gap."""
     try:
-        return _timed(samples, settings, instances, classes)
+        return _timed(samples, settings, seconds)
     except Exception as error:  # The answers are in, and no figure is worth losing them for.
         log.warning("no clock speedup: the baseline failed on its sample (%s)", first_line(error))
-        return NO_ESTIMATE
+        return Timings([], 0.0, 0.0)
 
 
-def _timed(samples: list[Sample], settings: Settings, instances: int, classes: int) -> Estimate:
-    """A full run builds one model for each class, so building is timed apart from solving."""
-    deadline, builds, solves = clock.now() + BUDGET_SECONDS, [], []
+def _timed(samples: list[Sample], settings: Settings, seconds: float) -> Timings:
+    deadline, builds, solves = clock.now() + seconds, list[float](), list[float]()
     from amortize_cli.methods.solver.cpsat import CpSat
 
     cp_sat = CpSat()
@@ -60,17 +75,15 @@ def _timed(samples: list[Sample], settings: Settings, instances: int, classes: i
         builds.append(clock.now() - started)
         return model
 
-    engine = Engine(Settings("baseline"), solver=timed_build)
+    engine = Engine(Settings("baseline", gap=settings.gap), solver=timed_build)
     # The first row goes twice: a process's first solve is slow, which a full run pays only once.
-    for constraints, objective in [samples[0], *samples]:
+    for constraints, objective in [*samples[:1], *samples]:
         if (left := deadline - clock.now()) <= 0:
             break
         limit = min(left, settings.time_limit or left)
         engine.context.settings = replace(engine.context.settings, time_limit=limit)
         work, built, started = load_matrix(objective[None]), len(builds), clock.now()
         engine.solve(constraints, work)
-        if clock.now() < deadline:
+        if clock.now() < deadline or not solves:
             solves.append(clock.now() - started - sum(builds[built:]))
-    if len(timed := solves[1:]) < MIN_ROWS:
-        return Estimate(len(timed), None)
-    return Estimate(len(timed), float(np.mean(timed) * instances + np.median(builds) * classes))
+    return Timings(solves[1:], float(np.median(builds or [0])), sum(solves[:1]))

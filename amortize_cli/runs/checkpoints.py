@@ -44,6 +44,19 @@ class Checkpoints:
         """Workers go on for as long as this file exists."""
         return self.folder / "lease"
 
+    @property
+    def notes(self) -> Path:
+        """Where workers leave lines for the user."""
+        return self.folder / "notes"
+
+    def count_finished(self) -> int:
+        def rows(segment: Segment) -> int:
+            if segment.state != "partial":
+                return (segment.stop - segment.start) * (segment.state == "whole")
+            return sum(n for key, n in self.header(segment)[1].items() if key.startswith("status:"))
+
+        return sum(map(rows, self.cover(0, 1 << 62)))
+
     def cover(self, start: int, stop: int) -> Iterator[Segment]:
         """Tile the rows start to stop, each exactly once, with the segments that hold them."""
         matches = (_NAME.fullmatch(path.name) for path in self.folder.iterdir())

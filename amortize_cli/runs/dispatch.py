@@ -16,6 +16,8 @@ from amortize_cli.formats.corpus.files import Corpus
 from amortize_cli.runs.checkpoints import Segment
 from amortize_cli.runs.plan import plan_parts
 from amortize_cli.runs.slots import Slot, WorkerLost, open_slots
+from amortize_cli.runs.slow import take_notes
+from amortize_cli.runs.total_time import OutOfTime
 from amortize_cli.runs.worker import Job, Part, Stopped
 from amortize_cli.schedule.batch import Sample
 
@@ -25,7 +27,9 @@ MAX_LOSSES_PER_PART = 3
 log = logging.getLogger(__name__)
 
 
-def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
+def answer_corpus(
+    job: Job, corpus: Corpus, on_answered: Callable[[], None] = lambda: None
+) -> dict[int, Sample]:
     """Fill in the job's checkpoints, and return the sample rows met on the way."""
 
     def left() -> list[Segment]:
@@ -34,12 +38,17 @@ def answer_corpus(job: Job, corpus: Corpus) -> dict[int, Sample]:
     if is_first_use() and _shows_progress(job.options.quiet):
         print("Compiling the inner loops. This is done once, as each is needed.", file=sys.stderr)
     samples: dict[int, Sample] = {}
+    take_notes(job.checkpoints)  # They are of an earlier attempt.
     job.checkpoints.lease.touch()
     try:
         with open_slots(job, corpus.rows) as slots:
             while segments := left():
                 parts = plan_parts(corpus, segments, len(slots), job.options.settings.scheme)
                 samples |= _Round(job, parts, corpus.rows).run(slots)
+            on_answered()
+    except OutOfTime:
+        if left():
+            raise
     finally:
         job.checkpoints.lease.unlink(missing_ok=True)
     corpus.confirm_unchanged()
@@ -75,11 +84,12 @@ class _Round:
         try:
             for slot in slots:
                 threading.Thread(target=self._drive, args=[slot], daemon=True).start()
-            bar = _progress_bar(self._total, self._earlier, self._job.options.quiet)
-            with bar as show, self._changed:
+            quiet = self._job.options.quiet
+            with _progress_bar(self._total, self._earlier, quiet) as show, self._changed:
                 while self._unfinished and not self._errors:
                     self._changed.wait(0.2)
-                    show(self._earlier + sum(self._done_by_part.copy().values()))
+                    notes = [] if quiet else take_notes(self._job.checkpoints)
+                    show(self._earlier + sum(self._done_by_part.copy().values()), notes)
         finally:
             self._wind_down()
         if self._errors:
@@ -143,11 +153,25 @@ def _shows_progress(quiet: bool) -> bool:
 
 
 @contextmanager
-def _progress_bar(total: int, done: int, quiet: bool) -> Iterator[Callable[[int], object]]:
+def _progress_bar(total: int, done: int, quiet: bool) -> Iterator[Callable[[int, list[str]], None]]:
+    """Yield a function that takes the rows done, and lines to print above the bar."""
+
+    def say(notes: list[str]) -> None:
+        for note in notes:
+            print(note, file=sys.stderr, flush=True)
+
     if not _shows_progress(quiet):
-        yield lambda rows: None
+        yield lambda rows, notes: say(notes)
         return
     from tqdm import tqdm
 
     with tqdm(total=total, initial=done, unit=" rows", unit_scale=True, leave=False) as bar:
-        yield lambda rows: bar.update(rows - bar.n) or bar.refresh()
+
+        def show(rows: int, notes: list[str]) -> None:
+            if notes:
+                bar.clear()
+                say(notes)
+            if not bar.update(rows - bar.n):
+                bar.refresh()
+
+        yield show

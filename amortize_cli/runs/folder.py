@@ -8,11 +8,13 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from amortize_cli.base.errors import AmortizeError
 from amortize_cli.base.files import folder_handle, publish, published
+from amortize_cli.base.settings import Settings
 from amortize_cli.formats.run_layout import (
     CHECKPOINTS_PREFIX,
     FORMAT_VERSION,
@@ -129,9 +131,10 @@ def differences(record: Json, identity: Json) -> list[str]:
     found = []
     if record.get("corpus", {}).get("hash") != identity["corpus"]["hash"]:
         found.append("the corpus's content has changed")
-    before, now = record.get("settings", {}), identity["settings"]
-    for name in {**before, **now}:
-        if name in before and name in now and before[name] != now[name]:
-            flag = name.replace("_", "-")
-            found.append(f"the setting --{flag} was {before[name]} and is now {now[name]}")
+    # A release that did not know a setting worked as its default does.
+    before = asdict(Settings()) | record.get("settings", {})
+    for name, value in identity["settings"].items():
+        if before.get(name, value) != value:
+            old, new = ("not set" if each is None else each for each in (before[name], value))
+            found.append(f"the setting --{name.replace('_', '-')} was {old} and is now {new}")
     return found

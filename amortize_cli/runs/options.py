@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
+from amortize_cli.base.streams import descriptor_of
 
 DEFAULT_CACHE = Path(".amortize-cache")
 DEFAULT_BASELINE_SAMPLE = 100
+
+
+def is_pipe(path: Path) -> bool:
+    return path.is_fifo() or descriptor_of(path) is not None
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,12 @@ class RunOptions:
     jobs: int = 1
     scheduler: str | None = None
     quiet: bool = False
+    total_time: float | None = None
+    pipe_names: dict[Path, str] = field(default_factory=dict)  # of the inputs that are copies
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return (*self.corpus, self.constraints) if self.constraints else self.corpus
 
     @property
     def avoids_own_answers(self) -> bool:

@@ -14,6 +14,7 @@ from amortize_cli.runs.baseline_sample import NO_ESTIMATE, Estimate
 from amortize_cli.runs.own_answers import had_seen_corpus
 
 LIBRARIES = ("ortools", "highspy", "numba", "numpy", "pyarrow")
+RANKS, ANSWERED = ("status", "later"), ("optimal", "feasible")
 CALLS = (
     "solver_calls",
     "lp_calls",
@@ -38,6 +39,8 @@ def summarise(
     return {
         "cache_had_seen_corpus": had_seen_corpus(counts),
         "instances": sum(statuses.values()),
+        "answers": sum(counts[f"{rank}:{status}"] for rank in RANKS for status in ANSWERED),
+        "unproven_later_ranks": counts["later:feasible"] + counts["later:unknown"],
         **{name: counts[name] for name in CALLS},
         "speedup": valid_instances(counts) / calls if calls else None,
         "inference_seconds": seconds,

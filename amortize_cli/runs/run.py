@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
+import shlex
 import tempfile
 import time
 from collections import Counter
@@ -24,10 +26,10 @@ from amortize_cli.base.errors import (
     require_extra,
 )
 from amortize_cli.cache.shard import new_writer
-from amortize_cli.formats.corpus.files import Corpus, open_corpus
-from amortize_cli.formats.run_layout import FORMAT_VERSION, SOLUTIONS
+from amortize_cli.formats.corpus.files import Corpus, CorpusFile
+from amortize_cli.formats.run_layout import FORMAT_VERSION, RANK, SOLUTIONS
 from amortize_cli.formats.solutions import OWN_COLUMNS, common_schema, write_solutions
-from amortize_cli.runs.baseline_sample import choose_rows, estimate_baseline
+from amortize_cli.runs.baseline_sample import BUDGET_SECONDS, choose_rows, estimate_baseline
 from amortize_cli.runs.checkpoints import Checkpoints
 from amortize_cli.runs.dispatch import answer_corpus, signals_interrupt
 from amortize_cli.runs.folder import (
@@ -38,8 +40,11 @@ from amortize_cli.runs.folder import (
     read_json,
 )
 from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.outcomes import Outcomes
 from amortize_cli.runs.own_answers import CachePlan, plan_cache
+from amortize_cli.runs.pipes import open_inputs, pipes_copied
 from amortize_cli.runs.report import provenance, summarise, valid_instances
+from amortize_cli.runs.total_time import Alarm, OutOfTime
 from amortize_cli.runs.worker import Job
 
 log = logging.getLogger(__name__)
@@ -56,9 +61,9 @@ def run_corpus(options: RunOptions, started: float | None = None) -> Run:
     """Answer a corpus into a run's folder. `started` is when the command began, by `time.time`."""
     started = started or time.time()
     options = _checked(options)
-    with signals_interrupt():
-        keys = ["class_key"] if options.settings.classes == "key" else []
-        corpus = open_corpus(options.corpus, options.constraints, [*keys, *options.keep])
+    alarm = Alarm(options.total_time, started)
+    with signals_interrupt(), alarm.armed(), pipes_copied(options) as options:
+        corpus = open_inputs(options)
         plan = plan_cache(options, corpus)
         manifest = _manifest(options, corpus, plan, started)
         folder = RunFolder.choose(options, manifest)
@@ -76,16 +81,20 @@ def run_corpus(options: RunOptions, started: float | None = None) -> Run:
             if earlier is not None:
                 manifest = _continued(earlier, started)
             checkpoints = folder.begin(manifest, earlier)
-            with _explaining_a_stop(folder, checkpoints):
-                report = _complete(options, corpus, plan, folder, checkpoints, manifest)
+            with _explaining_a_stop(options, folder, checkpoints, corpus.rows):
+                report = _complete(options, corpus, plan, folder, checkpoints, manifest, alarm)
                 return Run(folder.path, report, entries_left_out=plan.entries_left_out)
 
 
 def warm_cache(options: RunOptions) -> Json:
     """Fill the cache for every scheme by the fastest exact route, and return the counts."""
     options = _checked(options)
-    with signals_interrupt(), tempfile.TemporaryDirectory(prefix="amortize-") as scratch:
-        corpus = open_corpus(options.corpus, options.constraints, options.keep)
+    with (
+        signals_interrupt(),
+        pipes_copied(options) as options,
+        tempfile.TemporaryDirectory(prefix="amortize-") as scratch,
+    ):
+        corpus = open_inputs(options)
         plan, no_rows = plan_cache(options, corpus, warming=True), np.zeros(0, int)
         job = Job(
             options, Checkpoints(Path(scratch)), corpus.constraints, no_rows, plan, warming=True
@@ -95,15 +104,19 @@ def warm_cache(options: RunOptions) -> Json:
             "cache_entries_at_start": plan.entries + plan.entries_left_out,
             "cache_had_seen_corpus": plan.entries > 0,
         }
-        return summarise(_totals(job.checkpoints, corpus)[1], options.settings.scheme) | at_start
+        _, counts, outcomes = _totals(job.checkpoints, corpus)
+        return summarise(counts, options.settings.scheme) | outcomes | at_start
 
 
 def _checked(options: RunOptions) -> RunOptions:
     keep = tuple(name for name in dict.fromkeys(options.keep) if name != "id")
-    if clashes := [name for name in keep if name in OWN_COLUMNS]:
+    ranks = [name for name in keep if options.settings.best and name.strip().lower() == RANK]
+    if clashes := [name for name in keep if name in OWN_COLUMNS] + ranks:
         raise SettingsError(
             f"--keep {clashes[0]}: the solutions have their own column of that name"
         )
+    if options.total_time is not None and not 0 < options.total_time < math.inf:
+        raise SettingsError("--total-time must be a finite number of seconds above 0")
     if options.resume and options.force:
         raise SettingsError("--resume continues a run and --force replaces it: pass only one")
     if options.scheduler is not None and options.jobs != 1:
@@ -117,15 +130,17 @@ def _checked(options: RunOptions) -> RunOptions:
 
 
 def _manifest(options: RunOptions, corpus: Corpus, plan: CachePlan, started: float) -> Json:
-    table = corpus.constraints
+    def name(file: CorpusFile) -> str:
+        return options.pipe_names.get(file.source.path, str(file.source.path))
+
     settings = options.settings.in_force() | {"keep": [*options.keep], "on_error": options.on_error}
     return {
         "format_version": FORMAT_VERSION,
         "scheme": options.settings.scheme,
         "settings": settings,
         "corpus": {
-            "files": [str(file.source.path) for file in corpus.files],
-            "constraints": table and str(table.source.path),
+            "files": [name(file) for file in corpus.files],
+            "constraints": corpus.constraints and name(corpus.constraints),
             "hash": corpus.content_hash,
         },
         "cache_entries_at_start": plan.entries,
@@ -150,25 +165,28 @@ def _complete(
     folder: RunFolder,
     checkpoints: Checkpoints,
     manifest: Json,
+    alarm: Alarm,
 ) -> Json:
     settings, writer = options.settings, manifest.pop("writer", None)
     # A resumed run meets only the later rows, which would be no fair sample.
     sampling = settings.scheme != "baseline" and not _has_work(checkpoints)
+    sampling &= settings.best is None  # The sample is timed for one answer a program.
     sample_rows = choose_rows(corpus.rows, options.baseline_sample * sampling, settings.seed)
     job = Job(options, checkpoints, corpus.constraints, np.sort(sample_rows), plan, writer)
     job.cache_failure.unlink(missing_ok=True)
-    samples = answer_corpus(job, corpus)
+    samples = answer_corpus(job, corpus, alarm.call_off)
 
-    schema, counts = _totals(checkpoints, corpus)
+    schema, counts, outcomes = _totals(checkpoints, corpus)
     solutions = checkpoints.folder / SOLUTIONS
     write_solutions(solutions, schema, map(checkpoints.table, checkpoints.cover(0, corpus.rows)))
     in_order = [samples[row] for row in sample_rows.tolist() if row in samples]
+    in_order = in_order if alarm.seconds_left > BUDGET_SECONDS else []
     baseline = estimate_baseline(in_order, settings, valid_instances(counts), counts["classes"])
     if writer is None:  # The release that began this run did not note what it took from the cache.
         counts["loaded_untraced"] += manifest["cache_entries_at_start"]
     report = dict(manifest)
     seconds = report.pop("earlier_seconds") + time.time() - report.pop("started")
-    report |= summarise(counts, settings.scheme, baseline)
+    report |= summarise(counts, settings.scheme, baseline) | outcomes
     report |= {"total_seconds": seconds, "jobs": options.jobs, **provenance()}
     if job.cache_failure.exists():
         log.warning("%s. The answers are unaffected", os.fsdecode(job.cache_failure.read_bytes()))
@@ -176,16 +194,17 @@ def _complete(
     return report
 
 
-def _totals(checkpoints: Checkpoints, corpus: Corpus) -> tuple[pa.Schema, Counter[str]]:
-    counts: Counter[str] = Counter()
+def _totals(checkpoints: Checkpoints, corpus: Corpus) -> tuple[pa.Schema, Counter[str], Json]:
+    counts, outcomes = Counter[str](), Outcomes(checkpoints)
 
     def schemas() -> Iterator[pa.Schema]:
         for segment in checkpoints.cover(0, corpus.rows):
             schema, own = checkpoints.header(segment)
             counts.update(own)
+            outcomes.add(segment, own)
             yield schema
 
-    return common_schema(schemas()), counts
+    return common_schema(schemas()), counts, outcomes.report()
 
 
 def _has_work(checkpoints: Checkpoints) -> bool:
@@ -193,8 +212,11 @@ def _has_work(checkpoints: Checkpoints) -> bool:
 
 
 @contextmanager
-def _explaining_a_stop(folder: RunFolder, checkpoints: Checkpoints) -> Iterator[None]:
+def _explaining_a_stop(
+    options: RunOptions, folder: RunFolder, checkpoints: Checkpoints, rows: int
+) -> Iterator[None]:
     """Say how to go on, or leave no trace of an attempt that finished nothing."""
+    before = checkpoints.count_finished()
     try:
         yield
     except (KeyboardInterrupt, AmortizeError, OSError) as error:
@@ -205,8 +227,18 @@ def _explaining_a_stop(folder: RunFolder, checkpoints: Checkpoints) -> Iterator[
             folder.discard_checkpoints()
             with suppress(OSError):
                 folder.path.rmdir()
+            if isinstance(error, OutOfTime):
+                remedy = "allow more, or bound each program with --time-limit or --gap"
+                raise OutOfTime(f"Out of time before any program was finished: {remedy}") from None
             raise
-        advice = f"The finished rows are kept: continue with --resume --out {folder.path}"
+        how = f"continue with --resume --out {shlex.quote(str(folder.path))}"
+        how += ", and pipe in the same content" * bool(options.pipe_names)
+        advice = f"The finished rows are kept: {how}"
+        if isinstance(error, OutOfTime):
+            done = checkpoints.count_finished()
+            state = f"Out of time with {done:,} of {rows:,} programs done"
+            state += ", but none in this attempt, so the next needs more time" * (done == before)
+            raise OutOfTime(f"{state}. {advice}", has_advanced=done > before) from None
         if isinstance(error, KeyboardInterrupt):
             raise KeyboardInterrupt(f"Interrupted. {advice}") from None
         if isinstance(error, InputError):

@@ -25,13 +25,13 @@ from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.scoring import count_matches
-from amortize_cli.formats.solutions import solutions_table
+from amortize_cli.formats.solutions import best_only, solutions_table
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.work import INVALID, OPEN, STATUSES
 from amortize_cli.runs.checkpoints import ROW_COLUMN, Checkpoints, Segment
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.own_answers import CachePlan, Watch, hashes_of
-from amortize_cli.schedule.batch import Batch, Sample
+from amortize_cli.schedule.batch import Answers, Batch, Sample
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sources import source_names
 
@@ -175,7 +175,7 @@ class _BatchRun:
         if found == self._segment:
             self._earlier = job.checkpoints.table(found).replace_schema_metadata()
             self._earlier_counts = job.checkpoints.header(found)[1]
-            skipped = to_numpy(self._earlier[ROW_COLUMN].combine_chunks())
+            skipped = to_numpy(best_only(self._earlier)[ROW_COLUMN].combine_chunks())
         if job.options.settings.classes == "key":
             keyless = np.array([text is None for text in rows.key_texts])[rows.key_codes]
             rows.flag(keyless, lambda row: Fault("class_key", "is missing; --classes key needs it"))
@@ -236,20 +236,32 @@ class _BatchRun:
         with clock.paused():
             if self._worker.watch:
                 counts += self._worker.watch.findings(self._hashes)
-            answers.status[self._invalid] = INVALID
-            settled = (answers.status != OPEN) & (answers.status != INVALID)
-            counts.update(_named_counts("status", STATUSES, answers.status[answers.status != OPEN]))
-            counts.update(_named_counts("source", source_names(), answers.source[settled]))
-            if rows.gold is not None:
-                counts.update(count_matches(rows.gold, answers, np.diff(rows.objective.offsets)))
+            owners = np.arange(len(rows)) if answers.row is None else answers.row.astype(np.int64)
+            answers.status[owners.searchsorted(self._invalid)] = INVALID
+            counts.update(_answer_counts(rows, answers))
             table = solutions_table(rows, answers)
             if state == "partial" or self._earlier is not None:
-                numbers = from_numpy(np.flatnonzero(answers.status != OPEN))
-                table = table.take(numbers).append_column(ROW_COLUMN, numbers)
+                ended = np.flatnonzero(answers.status != OPEN)
+                table = table.take(from_numpy(ended))
+                table = table.append_column(ROW_COLUMN, from_numpy(owners[ended]))
             if self._earlier is not None:
+                # The sort is stable, so each program's ranks stay in order.
                 table = pa.concat_tables([self._earlier, table]).sort_by(ROW_COLUMN)
                 table = table.drop_columns(ROW_COLUMN) if state == "whole" else table
             self._job.checkpoints.write(self._segment._replace(state=state), table, counts)
+
+
+def _answer_counts(rows: Rows, answers: Answers) -> Counter[str]:
+    """A program counts once, by its best answer. The later ranks are counted apart."""
+    firsts = answers.firsts()
+    settled = (firsts.status != OPEN) & (firsts.status != INVALID)
+    counts = Counter(_named_counts("status", STATUSES, firsts.status[firsts.status != OPEN]))
+    counts.update(_named_counts("source", source_names(), firsts.source[settled]))
+    if answers.rank is not None:
+        counts.update(_named_counts("later", STATUSES, answers.status[answers.rank > 1]))
+    if rows.gold is not None:
+        counts.update(count_matches(rows.gold, firsts, np.diff(rows.objective.offsets)))
+    return counts
 
 
 def _named_counts(prefix: str, names: tuple[str, ...], codes: np.ndarray) -> dict[str, int]:

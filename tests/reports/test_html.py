@@ -96,7 +96,7 @@ def test_a_sweep_without_gold_or_solver_calls_says_so(amortize, page, write_line
 
 
 def test_the_hit_rate_is_counted_window_by_window(sweep, monkeypatch):
-    monkeypatch.setattr(evidence, "SOURCE_BATCH_ROWS", 7)
+    monkeypatch.setattr("amortize_cli.formats.solutions_reader.BATCH_NUMBERS", 7 * 16)
     run = read_run(sweep / "4-thm1-1")
     sources = np.array(pq.read_table(run.folder / "solutions.parquet")["source"].to_pylist())
     expected = 100 * (sources != "solver").reshape(4, 20).mean(axis=1)
@@ -106,7 +106,7 @@ def test_the_hit_rate_is_counted_window_by_window(sweep, monkeypatch):
 
 @pytest.mark.parametrize("limit", [33, 1000])
 def test_redundancy_counts_the_first_rows(sweep, corpus, monkeypatch, limit):
-    monkeypatch.setattr(evidence, "ACTIVE_BATCH_NUMBERS", 160)
+    monkeypatch.setattr("amortize_cli.formats.solutions_reader.BATCH_NUMBERS", 160)
     run = read_run(sweep / "1-baseline-1")
     sizes = map(len, pq.read_table(corpus)["objective"].to_pylist()[:limit])
     active = map(tuple, pq.read_table(run.folder / "solutions.parquet")["active"].to_pylist())

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from amortize_cli.reports.summary import summary
+from amortize_cli.runs.options import RunOptions
 from tests.corpora import report
 
 CASES = {
@@ -39,4 +40,6 @@ def test_a_comparison_can_be_asked_to_use_them(amortize, rows, corpus):
 
 def test_a_finished_run_of_the_first_release_is_summarised(amortize, stored_run):
     stored_run("runs/a", cache_entries_at_start=9)
-    assert "perhaps from this corpus's own earlier answers" in summary(report("runs/a"))
+    assert "perhaps from this corpus's own earlier answers" in summary(
+        report("runs/a"), RunOptions(())
+    )

@@ -213,3 +213,15 @@ def test_a_dask_cluster_that_loses_a_worker(amortize, spawn, wait_until, expecte
     amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=third")
     assert report("third")["solver_calls"] >= report("again")["solver_calls"] / 2 > 50
     assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0
+
+    piped = Path("parts/0.parquet").read_bytes()
+    amortize("run", "-", "--scheduler", address, "--out=piped", stdin=piped)
+    assert solutions("piped")["id"] == expected["id"][:300]
+    assert sorted(path.name for path in Path("piped").iterdir()) == [
+        "report.json",
+        "solutions.parquet",
+    ]
+    endless = write("endless.jsonl", [market_split()]), "--scheme=baseline", "--total-time=2"
+    amortize("run", *endless, "--scheduler", address, "--out=stopped", status=4)
+    # The worker has let go of that program, or it could not take another.
+    amortize("run", "parts/0.parquet", "--scheduler", address, "--out=last")

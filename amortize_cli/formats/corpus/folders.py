@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from amortize_cli.base.arrow_files import parquet_reader
-from amortize_cli.formats.run_layout import SOLUTIONS
+from amortize_cli.formats.run_layout import RANK, SOLUTIONS
 from amortize_cli.formats.solutions import OWN_COLUMNS
 
 # In a folder, a .json file is more likely a note about the parts than one of them.
@@ -48,7 +48,7 @@ def _is_our_output(path: Path) -> bool:
     try:
         if path.name == SOLUTIONS and path.is_file():
             with parquet_reader(path) as parquet:
-                names = parquet.schema_arrow.names
+                names = [name for name in parquet.schema_arrow.names if name != RANK]
             return names[: len(_SOLUTION_COLUMNS)] == _SOLUTION_COLUMNS
         if path.suffix == ".json" and path.is_file():
             with path.open("rb") as file:

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.run_layout import REPORT, SOLUTIONS
-from amortize_cli.formats.scores.records import Record, read_blocks, read_records
+from amortize_cli.formats.run_layout import RANK, REPORT, is_ranked
+from amortize_cli.formats.scores.records import Record, read_records
 from amortize_cli.formats.scores.survey import Survey
+from amortize_cli.formats.solutions_reader import best_answers, solutions_of, solutions_schema
 
 MISMATCH = "pass the scores that this run's corpus was imported from, with the same options"
 
@@ -28,8 +29,7 @@ Row = TypeVar("Row", bound=_HasId)
 
 def import_options(run: Path, metadata_key: bytes) -> dict[str, Any]:
     """Return what an importer noted in the run's corpus, so that `export` needs no options."""
-    if not (run / SOLUTIONS).is_file():
-        raise InputError(f"{run} has no {SOLUTIONS}: name the folder of a finished run")
+    solutions_of(run)
     try:
         corpus = json.loads((run / REPORT).read_bytes())["corpus"]["files"][0]
         with parquet_reader(Path(corpus)) as file:
@@ -42,14 +42,17 @@ def import_options(run: Path, metadata_key: bytes) -> dict[str, Any]:
 def with_solutions(
     run: Path, table: Survey, rows: Iterable[tuple[str, Row]]
 ) -> Iterator[tuple[str, Row, Record]]:
-    """Add its solution to each place and row of `table`, checking that they belong."""
-    answered = sum(block.size for block in read_blocks(run / SOLUTIONS, ["status"]))
+    """Add its best solution to each place and row of `table`, checking that they belong."""
+    path = solutions_of(run)
+    answered = sum(map(len, best_answers(path, "status")))
     if answered != table.rows:
         raise InputError(
             f"{run} has {answered:,} answers but {table.path} has {table.rows:,} rows: {MISMATCH}"
         )
-    solutions = read_records(run / SOLUTIONS, ["id", "status", "active", "active_names"])
-    for (place, row), (_, solution) in zip(rows, solutions, strict=True):
+    ranks = [RANK] if is_ranked(solutions_schema(path).names) else []
+    records = read_records(path, ["id", "status", "active", "active_names", *ranks])
+    solutions = (record for _, record in records if record.get(RANK, 1) == 1)
+    for (place, row), solution in zip(rows, solutions, strict=True):
         if str(solution["id"]) != str(row.id):
             raise InputError(
                 f"{place}: the id is {row.id}, but {solution['id']} in the run: {MISMATCH}"

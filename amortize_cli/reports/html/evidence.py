@@ -10,20 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from amortize_cli.base.arrow import from_strings, presence, to_numpy
-from amortize_cli.base.arrow_files import parquet_reader
-from amortize_cli.base.errors import AmortizeError, InputError, first_line
+from amortize_cli.base.errors import AmortizeError, InputError
 from amortize_cli.formats.run_layout import SOLUTIONS
+from amortize_cli.formats.solutions_reader import best_answers
 from amortize_cli.reports.redundancy import Redundancy, solution_hashes
 from amortize_cli.reports.runs import CorpusName, FinishedRun
 
 WINDOWS, MIN_WINDOW_ROWS = 25, 20
 REDUNDANCY_ROWS = 250_000
-SOURCE_BATCH_ROWS = 1 << 16
-# A row's list of active variables may be long, so far fewer of those are read at once.
-ACTIVE_BATCH_NUMBERS = 1 << 20
 
 
 class HitRate(NamedTuple):
@@ -41,7 +37,7 @@ def hit_rate(run: FinishedRun) -> HitRate:
     windows = min(max(run.instances // MIN_WINDOW_ROWS, 1), WINDOWS)
     valid, hits, at = np.zeros(windows), np.zeros(windows), 0
     solver = from_strings(["solver"])
-    for sources in _column(run, "source", SOURCE_BATCH_ROWS):
+    for sources in _column(run, "source"):
         window = np.arange(at, at := at + len(sources)) * windows // run.instances
         answered = _present(sources)
         solved = _present(pc.index_in(sources, value_set=solver))
@@ -73,30 +69,17 @@ def _present(array: pa.Array) -> np.ndarray:
     return np.ones(len(array), np.bool_) if present is None else present
 
 
-def _column(run: FinishedRun, name: str, batch_rows: int | None = None) -> Iterator[pa.Array]:
-    path = run.folder / SOLUTIONS
+def _column(run: FinishedRun, name: str) -> Iterator[pa.Array]:
+    """Yield the column's entry for each program's best answer."""
+    path, rows = run.folder / SOLUTIONS, 0
     if not path.exists():
         raise InputError(f"{path} is missing")
-    try:
-        with parquet_reader(
-            path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
-        ) as file:
-            if file.metadata.num_rows != run.instances or name not in file.schema_arrow.names:
-                raise InputError(f"{path} does not match the report beside it")
-            for batch in file.iter_batches(batch_rows or _fitting_rows(file), columns=[name]):
-                yield batch[name]
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is damaged ({first_line(error)})") from error
-
-
-def _fitting_rows(file: pq.ParquetFile) -> int:
-    groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-    widest = max(
-        group.column(index).num_values // max(group.num_rows, 1)
-        for group in groups
-        for index in range(group.num_columns)
-    )
-    return max(ACTIVE_BATCH_NUMBERS // max(widest, 16), 1)
+    for entries in best_answers(path, name):
+        if (rows := rows + len(entries)) > run.instances:
+            break
+        yield entries
+    if rows != run.instances:
+        raise InputError(f"{path} does not match the report beside it")
 
 
 def _variables(name: CorpusName, rows: int) -> np.ndarray | None:
