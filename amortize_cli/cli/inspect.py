@@ -29,17 +29,17 @@ from amortize_cli.reports.output import UNLIMITED_WIDTH
     default=20,
     metavar="SECONDS",
     show_default=True,
-    help="The most time to spend on solving them.",
+    help="The most time for auto to solve them. Timing CP-SAT adds a tenth at most.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Seeds the sample.")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
 @click.option("--quiet", "-q", is_flag=True, help="Show no progress.")
 @options.config
 def command(as_json: bool, **values: Any) -> None:
-    """Validate a corpus, and show whether amortizing will pay.
+    """Validate a corpus, and show how much faster it will be solved.
 
-    Every row is checked and given its class. A random sample is then solved, to see how often
-    solutions repeat. No cache is read and nothing is written.
+    Every row is checked and given its class. A random sample is then solved, to time auto
+    against CP-SAT and to see how often solutions repeat. No cache is read and nothing is written.
 
     \b
     Example:

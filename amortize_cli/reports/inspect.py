@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,18 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from amortize_cli.base import clock
 from amortize_cli.formats.corpus.classify import Classifier
-from amortize_cli.formats.corpus.files import open_corpus
+from amortize_cli.formats.corpus.files import Corpus
 from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, STATUSES
 from amortize_cli.reports.inspect_census import Census
 from amortize_cli.reports.inspect_sample import Reservoir, Solved, solve_within
+from amortize_cli.reports.inspect_speed import measure_speed
 from amortize_cli.reports.redundancy import Redundancy
-from amortize_cli.reports.verdict import verdict
+from amortize_cli.reports.verdict import verdicts
+from amortize_cli.runs.dispatch import signals_interrupt
+from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.pipes import open_inputs, pipes_copied
 from amortize_cli.schedule.sources import source_names
 
 EXAMPLE_KEYS = 3
@@ -41,29 +46,22 @@ def inspect_corpus(
     def progress(action: str, total: int) -> tqdm:
         return tqdm(desc=action, total=total, unit=" rows", leave=False, disable=quiet or None)
 
-    opened = open_corpus(corpus, constraints, keep)
-    classifier, census = Classifier(opened.constraints), Census()
-    reservoir = Reservoir(sample, seed)
-    with progress("Checking", opened.rows) as bar:
-        for file in opened.files:
-            with closing(file.read(file.first_row, file.stop, keys=True)) as reader:
-                for rows in reader:
-                    batch = classifier.batch(rows)
-                    if rows.faults and on_error == "stop":
-                        raise rows.first_error()
-                    census.add(rows, batch)
-                    reservoir.offer(rows, batch)
-                    bar.update(len(rows))
+    inputs = RunOptions(tuple(corpus), constraints=constraints, keep=tuple(keep))
+    census, reservoir = Census(), Reservoir(sample, seed)
+    with signals_interrupt(), pipes_copied(inputs) as inputs:
+        opened = open_inputs(inputs)
+        with progress("Checking", opened.rows) as bar:
+            classifying = _check(opened, on_error, census, reservoir, bar.update)
+        opened.confirm_unchanged()
     samples = reservoir.shuffled()
     with progress("Solving", len(samples)) as bar:
         solved = solve_within(samples, seconds, bar.update)
-    opened.confirm_unchanged()
 
     optimal, valid = solved.status == OPTIMAL, census.instances_by_size.total()
     redundancy = Redundancy.of(solved.sizes[optimal], solved.hashes[optimal])
     limit = "memory" if len(samples) < min(sample, valid) else "sample"
     limit = "time" if len(solved.status) < len(samples) else limit
-    findings = {
+    findings: Json = {
         "format_version": 1,
         "files": [file.source.name for file in opened.files],
         "instances": opened.rows,
@@ -79,7 +77,31 @@ def inspect_corpus(
         **_solutions(solved, redundancy),
         "by_size": _by_size(census, redundancy),
     }
-    return findings | verdict(findings)
+    findings |= measure_speed(samples, solved, classifying, valid, findings["classes"], seconds)
+    return findings | verdicts(findings)
+
+
+def _check(
+    corpus: Corpus,
+    on_error: str,
+    census: Census,
+    reservoir: Reservoir,
+    progress: Callable[[int], object],
+) -> float:
+    """Count and sample every row. Return the seconds that finding the classes took."""
+    classifier, seconds = Classifier(corpus.constraints), 0.0
+    for file in corpus.files:
+        with closing(file.read(file.first_row, file.stop, keys=True)) as reader:
+            for rows in reader:
+                started = clock.now()
+                batch = classifier.batch(rows)
+                seconds += clock.now() - started
+                if rows.faults and on_error == "stop":
+                    raise rows.first_error()
+                census.add(rows, batch)
+                reservoir.offer(rows, batch)
+                progress(len(rows))
+    return seconds
 
 
 def _classes(census: Census) -> Json:

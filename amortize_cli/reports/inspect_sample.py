@@ -88,6 +88,7 @@ class Solved(NamedTuple):
     status: np.ndarray
     source: np.ndarray
     decomposed: int  # how many of them were answered in independent parts
+    seconds: float
 
 
 class _OutOfTime(Exception):
@@ -106,13 +107,15 @@ def solve_within(
         if clock.now() > deadline:
             raise _OutOfTime
 
-    engine.context.pulse = pulse
+    engine.context.pulse, spent = pulse, 0.0
     with suppress(_OutOfTime):
         while done < len(samples):
             pulse()
             here = slice(done, done + min(int(ROUND_GROWTH * done) + 1, MAX_ROUND_ROWS))
-            (batch := _batch(samples[here])).solve(engine)
+            batch, started = _batch(samples[here]), clock.now()
+            batch.solve(engine)
             answers = batch.answers()
+            spent += clock.now() - started
             hashes[here] = solution_hashes(answers.active_offsets, answers.active)
             status[here], source[here] = answers.status, answers.source
             done += len(answers.status)
@@ -120,7 +123,7 @@ def solve_within(
             progress(len(answers.status))
     sizes = np.array([sample.constraints.variables for sample in samples[:done]], np.int64)
     _, classes = _numbered(samples[:done])
-    return Solved(sizes, classes, hashes[:done], status[:done], source[:done], decomposed)
+    return Solved(sizes, classes, hashes[:done], status[:done], source[:done], decomposed, spent)
 
 
 def _numbered(samples: list[Sample]) -> tuple[list[Constraints], np.ndarray]:

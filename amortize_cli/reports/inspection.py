@@ -6,6 +6,7 @@ from typing import Any
 
 from amortize_cli.reports.cells import MISSING, Column, percent, printable
 from amortize_cli.reports.terminal import grid, wrap
+from amortize_cli.reports.verdict import rounded, speed
 
 MAX_SIZE_ROWS, MAX_STRUCTURES = 24, 5
 SIZE_COLUMNS = [
@@ -32,18 +33,56 @@ def describe(findings: Json, width: int) -> str:
     def paragraph(lines: list[str]) -> list[str]:
         return [part for line in lines for part in wrap(printable(line), width, "  ")]
 
-    judged = f"Will amortizing pay? {findings['verdict'].capitalize()}. {findings['reason']}"
+    reuse = f"{findings['reuse_verdict'].capitalize()}. {findings['reuse_reason']}"
     blocks = [
+        paragraph([f"Speed: {speed(findings)}", *_measured(findings), *_why(findings)]),
         paragraph(_corpus(findings)),
         _sizes(findings["by_size"]),
         paragraph(_solutions(findings)),
-        paragraph([judged]),
+        paragraph([f"Would the papers' theorems pay too? {reuse}"]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def _measured(findings: Json) -> list[str]:
+    if findings["auto_seconds"] is None:
+        return []
+    line = f"Time: about {_duration(findings['auto_seconds'])} for all programs with auto"
+    if (theirs := findings["peer_seconds"]) is not None:
+        timed, ends = findings["peer_sampled"], findings["speedup_range"]
+        line += f", and {_duration(theirs)} with {findings['peer']} (--scheme baseline), which was"
+        line += (
+            f" timed on {timed:,} of them" if timed else " too slow to be timed on more than one"
+        )
+        if ends:
+            line += f"; that leaves a range of {rounded(ends[0])} to {rounded(ends[1])} times"
+    return [f"{line}. Start-up and reading come on top. `amortize compare` measures whole runs."]
+
+
+def _duration(seconds: float) -> str:
+    units = ("days", 86400), ("hours", 3600), ("minutes", 60), ("s", 0.5)
+    name, size = next((unit for unit in units if seconds >= 2 * unit[1]), ("ms", 1e-3))
+    return f"{rounded(seconds if name == 's' else seconds / size)} {name}"
+
+
+def _why(findings: Json) -> list[str]:
+    if not (sampled := findings["sampled"]):
+        return []
+    shares = (f"{name} {percent(count, sampled)}" for name, count in findings["sources"].items())
+    line = f"Why: auto proved {percent(findings['proven_without_solver'], sampled)} of the sample"
+    line += f" without the solver (answered by {', '.join(shares)})."
+    if parts := findings["decomposed"]:
+        line += f" It solved {percent(parts, sampled)} in independent parts."
+    classes, valid = findings["classes"], findings["valid"]
+    if not findings["classes_complete"]:
+        return [f"{line} There are more than {classes:,} classes of constraints."]
+    if 2 * classes > valid:
+        return [f"{line} With {classes:,} classes for {valid:,} programs, little set-up is shared."]
+    return [f"{line} The {valid:,} programs share the set-up of {classes:,} class(es)."]
 
 
 def _corpus(findings: Json) -> list[str]:
@@ -122,7 +161,6 @@ def _solutions(findings: Json) -> list[str]:
     lines = [f"Tried: {scope} ({_listed(findings['statuses'])})"]
     if limit:
         lines[0] += f"; {SAMPLE_LIMITS[limit]}. A sample repeats itself less than its corpus does."
-    lines.append(f"Answered by: {_listed(findings['sources'])}")
     if optimal := findings["statuses"].get("optimal"):
         tops = (
             f"the top {top['solutions']:,} for {percent(top['instances'], optimal)}"

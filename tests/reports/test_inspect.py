@@ -2,6 +2,7 @@ import json
 from collections import Counter
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -11,8 +12,9 @@ from amortize_cli import synthetic
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.reports.inspect_census import Census
-from amortize_cli.reports.inspect_sample import Reservoir
-from tests.corpora import hard_corpus
+from amortize_cli.reports.inspect_sample import Reservoir, solve_within
+from amortize_cli.runs.baseline_sample import Timings
+from tests.corpora import hard_corpus, market_split
 
 
 @pytest.fixture
@@ -43,7 +45,7 @@ def test_classes_keys_and_solutions_are_counted(amortize, findings, write_lines,
         [2, 8, 2, 8, 2, 7],
         [3, 1, 1, 1, 1, 1],
     ]
-    assert (found["verdict"], found["sample_limited_by"]) == ("yes", None)
+    assert (found["reuse_verdict"], found["sample_limited_by"]) == ("yes", None)
     text = amortize("inspect", "c.jsonl").stdout
     assert "such as 'give' (2)" in text
     assert "a speedup of 2.25 at most" in text
@@ -59,14 +61,69 @@ def test_the_solutions_are_those_of_a_run(findings, corpus, sweep):
 
 
 @pytest.mark.parametrize(
-    ("generate", "verdict"),
-    [(synthetic.unrepeated_corpus, "no"), (partial(hard_corpus, kind="parts"), "yes")],
+    "generate",
+    [synthetic.unrepeated_corpus, partial(hard_corpus, kind="parts")],
     ids=["unrepeated", "parts"],
 )
-def test_the_verdict_on_programs_that_never_repeat(findings, generate, verdict):
+def test_auto_pays_on_programs_that_never_repeat_though_the_theorems_do_not(findings, generate):
     generate(Path("c.parquet"), 40)
     found = findings("c.parquet")
-    assert (found["distinct_solutions"], found["verdict"]) == (40, verdict)
+    assert (found["distinct_solutions"], found["verdict"], found["reuse_verdict"]) == (
+        40,
+        "yes",
+        "no",
+    )
+
+
+@pytest.fixture
+def timed(monkeypatch):
+    """Give auto a millisecond for each program, and CP-SAT these seconds."""
+
+    def solve(*arguments):
+        solved = solve_within(*arguments)
+        return solved._replace(seconds=len(solved.status) / 1000)
+
+    def set_times(solves, first=1.0):
+        timings = Timings(solves, 0.0, first)
+        monkeypatch.setattr("amortize_cli.reports.inspect_speed.time_baseline", lambda *_: timings)
+
+    monkeypatch.setattr("amortize_cli.reports.inspect.solve_within", solve)
+    monkeypatch.setattr("amortize_cli.reports.inspect.clock", SimpleNamespace(now=lambda: 0.0))
+    return set_times
+
+
+@pytest.mark.parametrize(
+    ("solves", "first", "verdict", "opening"),
+    [
+        ([0.04] * 20, 1, "yes", "about 40 times faster than CP-SAT on this corpus.\n"),
+        ([0.001] * 20, 1, "no", "about as fast as CP-SAT"),
+        ([0.00025] * 20, 1, "no", "about 4 times slower than CP-SAT"),
+        ([], 2, "yes", "about 2,000 times faster than CP-SAT on this corpus. That is a rough"),
+        ([], 0, "yes", "unknown, as CP-SAT could not be timed"),
+    ],
+)
+def test_the_speed_comes_first(
+    amortize, findings, write_lines, pick_one, timed, solves, first, verdict, opening
+):
+    timed(solves, first)
+    words = write_lines("c.jsonl", [pick_one([1, 2])] * 400), "--sample=200"
+    found, text = findings(*words), amortize("inspect", *words).stdout
+    assert (found["verdict"], found["auto_seconds"]) == (verdict, pytest.approx(0.4))
+    assert text.startswith(f"Speed: {found['reason']}") and opening in text
+    assert "relaxation 100%" in text and "400 programs share the set-up of 1 class" in text
+
+
+def test_uneven_times_widen_the_range(findings, write_lines, pick_one, timed):
+    corpus, ranges = write_lines("c.jsonl", [pick_one([1, 2])] * 400), []
+    for solves in ([0.1] * 20, [0.01] * 19 + [1.81]):
+        timed(solves)
+        ranges.append(findings(corpus)["speedup_range"])
+    assert ranges[0] == pytest.approx([50, 200]) and ranges[1][0] < 20 and ranges[1][1] > 500
+
+
+def test_no_speed_is_promised_for_programs_that_were_cut_short(findings, write_lines):
+    found = findings(write_lines("c.jsonl", [market_split()]), "--seconds=2")
+    assert (found["speedup"], found["verdict"]) == (None, "unknown")
 
 
 def test_every_row_is_validated_even_outside_the_sample(amortize, findings, write_lines, pick_one):
@@ -105,7 +162,7 @@ def test_a_sample_is_declared_and_spans_a_sorted_corpus(amortize, findings, writ
     assert (found["sampled"], found["sample_limited_by"]) == (100, "sample")
     assert [size["instances"] for size in found["by_size"]] == [300, 300]
     assert 35 <= found["by_size"][0]["solved"] <= 65
-    assert found == findings(*words)
+    assert found["by_size"] == findings(*words)["by_size"]
     assert "a random sample of 100" in amortize("inspect", *words).stdout
 
 

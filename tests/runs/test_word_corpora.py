@@ -86,6 +86,8 @@ def test_jobs_and_a_resumed_run_count_each_sentence_once(amortize, corpus, monke
 def test_inspect_describes_the_structure_without_its_matrix(amortize, corpus, monkeypatch, task):
     path = corpus(task, 5)
     monkeypatch.delattr("amortize_cli.structures.tag_rules.as_rows")
+    # The solver that it is timed against does need the matrix.
+    monkeypatch.setattr("amortize_cli.reports.inspect_speed.MAX_PEER_ROWS", 0)
     findings = json.loads(amortize("inspect", path, "--json").stdout)
     lengths = [len(row["words"]) for row in tag_scores(5)]
     rules = "srl" if task == "roles" else "none"
