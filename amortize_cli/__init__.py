@@ -10,7 +10,9 @@ from amortize_cli.base.errors import AmortizeError, InputError, SettingsError, S
 if TYPE_CHECKING:
     from amortize_cli.api.amortizer import Amortizer
     from amortize_cli.api.answers import Decoded, Solution, Solutions
+    from amortize_cli.api.explaining.explanation import Explanation
     from amortize_cli.formats.corpus_writer import write_corpus
+    from amortize_cli.formats.given.prepared import PreparedModel
     from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
     from amortize_cli.problem.constraints import Constraints
 
@@ -20,9 +22,11 @@ __all__ = [
     "Amortizer",
     "Constraints",
     "Decoded",
+    "Explanation",
     "InputError",
     "Model",
     "Outcome",
+    "PreparedModel",
     "Request",
     "SettingsError",
     "Solution",
@@ -38,6 +42,8 @@ _HOMES = {
     **dict.fromkeys(("Decoded", "Solution", "Solutions"), "api.answers"),
     **dict.fromkeys(("Model", "Outcome", "Request", "Solver"), "methods.solver.protocol"),
     "Constraints": "problem.constraints",
+    "Explanation": "api.explaining.explanation",
+    "PreparedModel": "formats.given.prepared",
     "write_corpus": "formats.corpus_writer",
 }
 

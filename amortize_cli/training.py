@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amortize_cli.api.amortizer import Amortizer, Sense
+from amortize_cli.api.amortizer import Amortizer
 from amortize_cli.api.arrays import as_array, as_floats
-from amortize_cli.api.classes import Classes, family_of
+from amortize_cli.api.classes import Classes
 from amortize_cli.api.decoding import NO_LABEL, checked_lengths
+from amortize_cli.api.programs import Sense, checked_length, sign_of
 from amortize_cli.base.errors import InputError, SettingsError, require_extra
+from amortize_cli.formats.given.constraints import for_all
+from amortize_cli.formats.given.prepared import PreparedModel
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.structures import Clusters, Ordering, Tree
 from amortize_cli.structures.base import Structure
@@ -58,10 +61,10 @@ def hinge_loss(
     if not isinstance(logits, torch.Tensor) or not logits.is_floating_point():
         raise InputError("logits: give a torch tensor of floats")
     logits = logits.float() if logits.element_size() == 1 else logits  # Torch cannot gather these.
-    if (family := family_of(structure)) is None:
+    if (kind := for_all(structure).structure) is None:
         raise InputError("hinge_loss: give a structure such as Tags(labels)")
     scores = as_floats("logits", as_array("logits", logits))
-    sizes = checked_lengths(scores, family.structure, lengths)
+    sizes = checked_lengths(scores, kind, lengths)
 
     def decode(with_costs: np.ndarray) -> np.ndarray:
         decoded = amortizer.decode(with_costs, structure, sizes, lazy=lazy)
@@ -71,8 +74,8 @@ def hinge_loss(
                 raise InputError(f"logits: item {item} has no feasible structure; {remedy}")
         return decoded.labels
 
-    violations = _of_links if isinstance(family.structure, Clusters) else _of_labels
-    losses = violations(logits, scores, gold, family.structure, sizes, decode).relu()
+    violations = _of_links if isinstance(kind, Clusters) else _of_labels
+    losses = violations(logits, scores, gold, kind, sizes, decode).relu()
     if not losses.isfinite().all():
         item = int(losses.isfinite().int().argmin())
         raise InputError(f"logits: the loss of item {item} overflows; do not mask gold")
@@ -179,7 +182,7 @@ def _sum_where(is_wrong: np.ndarray, terms: Tensor) -> Tensor:
 
 def pyepo_model(
     constraints: ConstraintsLike,
-    sense: Sense = "min",
+    sense: Sense | None = None,
     *,
     length: int | None = None,
     lazy: Callback | None = None,
@@ -188,6 +191,7 @@ def pyepo_model(
     """Return a PyEPO model that optimises over 0-1 vectors with an `Amortizer(**options)`.
 
     A structure needs its `length`. The model's attribute `amortizer` has the counts, and `save`.
+    `sense` defaults to a prepared model's, and else to "min". Values leave out a model's constant.
     """
     require_extra("pyepo", "pyepo")
     from amortize_cli.api.for_pyepo import AmortizedModel
@@ -195,10 +199,11 @@ def pyepo_model(
     known = inspect.signature(Amortizer).parameters
     if unknown := [name for name in options if name not in known]:
         raise SettingsError(f"{unknown[0]} is not an option: use {', '.join(known)}")
-    if isinstance(constraints, Constraints) or (family := family_of(constraints)) is None:
-        if length is not None:
-            raise SettingsError("length is for a structure: leave it out")
-        return AmortizedModel(Classes().of_matrix(constraints), sense, lazy, options)
-    if not isinstance(length, int | np.integer) or length < 0:
-        raise SettingsError(f"length is {length!r:.80}: a structure needs a whole number")
-    return AmortizedModel(Classes().of_family(family, int(length)), sense, lazy, options)
+    given = for_all(constraints)
+    found = Classes().class_of(given, checked_length(given, length))
+    if isinstance(found, PreparedModel):
+        # Without the model's constant, as PyEPO's losses compare values with `objective @ x`.
+        found = Constraints(found.variables, found.rows)
+    return AmortizedModel(
+        found, "max" if sign_of(sense, given, "min") > 0 else "min", lazy, options
+    )

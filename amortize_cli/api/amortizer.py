@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import TracebackType
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from amortize_cli.api.answers import Decoded, Solution, Solutions, solution_at
-from amortize_cli.api.arrays import as_array, as_floats, refuse_blurred
-from amortize_cli.api.classes import Classes, Family, family_of
+from amortize_cli.api.answers import Decoded, Found, Solution, Solutions
+from amortize_cli.api.classes import Classes
 from amortize_cli.api.decoding import PaddedBatch
-from amortize_cli.base.errors import InputError, SettingsError
+from amortize_cli.api.programs import Group, Positions, Programs, Sense, sign_of
+from amortize_cli.base.errors import InputError
 from amortize_cli.base.path_names import local_path
 from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings, checked_jobs
+from amortize_cli.formats.given.constraints import for_all
+from amortize_cli.formats.given.prepared import PreparedModel
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.schedule.engine import Engine
-from amortize_cli.schedule.matrix import InvalidObjective
 from amortize_cli.schedule.sentences import has_search, solve_with_search
 from amortize_cli.structures.base import Structure
 
 if TYPE_CHECKING:
     from scipy.optimize import LinearConstraint
 
-    Matrices: TypeAlias = LinearConstraint | Sequence[LinearConstraint] | Constraints
-    ByLength: TypeAlias = Callable[[int], Matrices | None]
-    ConstraintsLike: TypeAlias = Matrices | Structure | Sequence[Matrices | Structure | ByLength]
-    Callback: TypeAlias = Callable[[np.ndarray], Matrices | None]
+    from amortize_cli.api.explaining.explanation import Explanation
 
-Sense = Literal["max", "min"]
-_SIGNS = {"max": 1.0, "min": -1.0}
+    Objectives: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
+    Matrix: TypeAlias = LinearConstraint | tuple[Any, Any, Any] | Constraints
+    Matrices: TypeAlias = Matrix | Sequence[Matrix]
+    ByLength: TypeAlias = Callable[[int], Matrices | None]
+    ConstraintsLike: TypeAlias = Matrix | Structure | Sequence["ConstraintsLike" | ByLength]
+    Callback: TypeAlias = Callable[[np.ndarray], Matrices | None]
 
 
 class Amortizer:
@@ -95,48 +96,48 @@ class Amortizer:
         """The work so far: `instances`, `solver_calls`, `lp_calls`, `separations`, `classes`."""
         return Counter(self._engine.context.counts)
 
-    def prepare(self, constraints: ConstraintsLike) -> ConstraintsLike:
-        """Find the class of some constraints once, to spare each later call from hashing them."""
-        if isinstance(constraints, Constraints) or (family := family_of(constraints)) is None:
-            return self._classes.of_matrix(constraints)
-        if not family.rows or any(map(callable, family.rows)):
-            return constraints
-        variables = self._classes.of_matrix(family.rows[0]).variables
-        return self._classes.of_family(family, family.structure.of_size(variables).length)
+    @overload
+    def prepare(self, constraints: str | os.PathLike[str]) -> PreparedModel: ...
+    @overload
+    def prepare(self, constraints: ConstraintsLike) -> ConstraintsLike: ...
+    def prepare(self, constraints: Any) -> Any:
+        """Find the class of some constraints once, to spare each later call from hashing them.
+
+        A path names an MPS or LP file. The result then has its `names`, `constraint_names`,
+        `objective`, `sense` and `offset`.
+        """
+        return self._classes.prepare(constraints)
 
     def solve(
         self,
-        objective: ArrayLike,
+        objective: Objectives,
         constraints: ConstraintsLike,
-        sense: Sense = "max",
+        sense: Sense | None = None,
         *,
         lazy: Callback | None = None,
     ) -> Solution:
         """Optimise `objective @ x` over 0-1 vectors. -inf (+inf for "min") forbids a variable.
 
+        `sense` defaults to a prepared model's, and else to "max".
+
         `lazy` gets an `x` that meets the constraints. It returns further rows that `x` breaks, or
         None to accept it. They must hold for every objective, as they are kept for later calls.
         """
-        given = as_array("objective", objective)[None]
-        return solution_at(*self._solve_matrix(given, constraints, sense, lazy, True), 0)
+        return self._solve(Programs.single(self._classes, objective, constraints, sense), lazy)[0]
 
     def solve_many(
         self,
-        objectives: ArrayLike,
+        objectives: Objectives,
         constraints: ConstraintsLike,
-        sense: Sense = "max",
+        sense: Sense | None = None,
         *,
         lazy: Callback | None = None,
     ) -> Solutions:
-        """Solve for each row of a matrix. Much faster than one `solve` for each."""
-        given = as_array("objective", objectives)
-        is_list = isinstance(constraints, list | tuple) and family_of(constraints) is None
-        if is_list and given.ndim == 2 and len(constraints) == len(given) > 1:  # type: ignore[arg-type]
-            raise InputError(
-                "constraints: as many as objectives, which is ambiguous; pass prepare(constraints) "
-                "to impose them all on every objective, or call solve once for each pair"
-            )
-        return Solutions(*self._solve_matrix(given, constraints, sense, lazy, False))
+        """Solve for each row of a matrix. Much faster than one `solve` for each.
+
+        `[[c] for c in each]` gives each objective its own constraints, and perhaps its own length.
+        """
+        return self._solve(Programs.many(self._classes, objectives, constraints, sense), lazy)
 
     def decode(
         self,
@@ -144,7 +145,7 @@ class Amortizer:
         structure: ConstraintsLike,
         lengths: ArrayLike | None = None,
         *,
-        sense: Sense = "max",
+        sense: Sense | None = None,
         lazy: Callback | None = None,
     ) -> Decoded:
         """Find the best structure for each item of a batch that is padded at the end.
@@ -152,21 +153,46 @@ class Amortizer:
         `structure` may be a list of one structure and further rows. A function there gets a length,
         and returns the rows for the items of that length.
         """
-        if (family := family_of(structure)) is None:
+        if (given := for_all(structure)).structure is None:
             raise InputError("decode: give a structure such as Tags(labels), or use solve_many")
-        batch = PaddedBatch(scores, family.structure, lengths, sign_of(sense))
+        batch = PaddedBatch(scores, given.structure, lengths, sign_of(sense, given))
 
         def class_of(length: int) -> Constraints:
-            return self._with_lazy(self._classes.of_family(family, length), lazy)
+            return self._with_lazy(self._classes.class_of(given, length), lazy)
 
         try:
-            if not family.rows and lazy is None and has_search(self._engine, family.structure):
+            if given.is_bare and lazy is None and has_search(self._engine, given.structure):
                 batch.search(self._engine)
             decoded = batch.solve(self._engine, class_of)
         except SystemError as error:
             raise _interruption_behind(error) or error from None
         self._engine.context.counts["instances"] += len(decoded)
         return decoded
+
+    def explain(
+        self,
+        constraints: ConstraintsLike,
+        *,
+        objective: Objectives | None = None,
+        sense: Sense | None = None,
+        required: Any = None,
+        lower: Any = None,
+        upper: Any = None,
+        lazy: Callback | None = None,
+        length: int | None = None,
+    ) -> Explanation:
+        """Find rows, locks and masks that cannot all hold, but can once any one is dropped.
+
+        The result is false unless the program is infeasible. Only the masks of `objective` count.
+        A structure needs it, or `length`, or rows. `lazy` may get an `x` that breaks the rows.
+        """
+        from amortize_cli.api.explaining.arguments import explain
+
+        program = Programs.to_explain(self._classes, objective, constraints, sense, length)
+        try:
+            return explain(program, required, lower, upper, lazy, self._engine.context)
+        except SystemError as error:
+            raise _interruption_behind(error) or error from None
 
     def save(self) -> None:
         self._engine.cache.save()
@@ -182,57 +208,17 @@ class Amortizer:
     def _with_lazy(self, constraints: Constraints, lazy: Callback | None) -> Constraints:
         return constraints if lazy is None else self._classes.with_callback(constraints, lazy)
 
-    def _solve_matrix(
-        self,
-        given: np.ndarray,
-        constraints: ConstraintsLike,
-        sense: Sense,
-        lazy: Callback | None,
-        is_single: bool,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        sign, matrix = sign_of(sense), as_floats("objective", given)
-        if (family := family_of(constraints)) is not None:
-            matrix, length = _flattened(matrix, family, is_single)
-        if matrix.ndim != 2:
-            shape = f"has the shape {given.shape[is_single:]}"
-            raise InputError(f"objective: {shape}; give solve a vector, or solve_many a matrix")
-        refuse_blurred(given)
-        if family is None or isinstance(constraints, Constraints):
-            prepared = self._classes.of_matrix(constraints)
-        else:
-            prepared = self._classes.of_family(family, length)
-        if prepared.variables != matrix.shape[1]:
-            sizes = f"{matrix.shape[1]} coefficients for {prepared.variables} columns of A"
-            raise InputError(f"objective: {sizes}; give one for each")
+    def _solve(self, programs: Programs, lazy: Callback | None) -> Solutions:
+        def solve(group: Group, positions: Positions, constraints: Constraints) -> Found:
+            own = self._with_lazy(constraints, lazy)
+            return solve_with_search(self._engine, own, group.matrix[positions], group.sign)
+
         try:
-            found = solve_with_search(self._engine, self._with_lazy(prepared, lazy), matrix, sign)
-        except InvalidObjective as error:
-            raise InputError(str(error) if is_single else f"row {error.program}: {error}") from None
+            found = programs.solve(solve)
         except SystemError as error:
             raise _interruption_behind(error) or error from None
-        self._engine.context.counts["instances"] += len(matrix)
+        self._engine.context.counts["instances"] += programs.count
         return found
-
-
-def sign_of(sense: Sense) -> float:
-    if not isinstance(sense, str) or sense not in _SIGNS:
-        raise SettingsError(f"sense is {sense!r}: use 'max' or 'min'")
-    return _SIGNS[sense]
-
-
-def _flattened(scores: np.ndarray, family: Family, is_single: bool) -> tuple[np.ndarray, int]:
-    """Take a structure's objectives as vectors, or in its own shape. Return the length too."""
-    structure = family.structure
-    if scores.ndim == 2:
-        length = structure.of_size(scores.shape[1]).length
-        if math.prod(structure.shape(length)) != scores.shape[1]:
-            return scores, length
-        scores = scores.reshape(len(scores), *structure.shape(length))
-    if scores.ndim < 2 or scores.shape[1:] != structure.shape(length := scores.shape[1]):
-        shape = scores.shape[is_single:]
-        raise InputError(f"objective: has the shape {shape}; give each as {structure.layout}")
-    values, _ = structure.objectives(scores, np.full(len(scores), length))
-    return values.reshape(len(scores), structure.variables(length)), length
 
 
 def _interruption_behind(error: BaseException) -> BaseException | None:

@@ -11,6 +11,9 @@ import numpy as np
 from amortize_cli.problem.work import FEASIBLE, OPTIMAL, STATUSES, UNKNOWN
 from amortize_cli.schedule.sources import source_names
 
+# The assignments, the facts, and the values and bounds.
+Found = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 class Solution(NamedTuple):
     """One answer. The fields mean what the columns of `solutions.parquet` do."""
@@ -30,6 +33,27 @@ class Solution(NamedTuple):
         x = np.zeros(self.variables, np.int64)
         x[self.active] = 1
         return x
+
+    @property
+    def active_names(self) -> list[str] | None:
+        """The names of the variables at 1, under a prepared model."""
+        names = getattr(self, "names", None)
+        return None if names is None or self.active is None else [names[k] for k in self.active]
+
+
+class _NamedSolution(Solution):
+    """The names are no field, so that it unpacks as any `Solution` does."""
+
+    names: Sequence[str]
+
+
+def add_constant(found: Found, constant: float, sign: float) -> None:
+    """Add a model's constant to the values and bounds, in place. A bound is rounded outwards."""
+    if constant:
+        _, facts, figures = found
+        figures += constant
+        is_open = (facts["status"] != OPTIMAL) & np.isfinite(figures[1])
+        np.nextafter(figures[1], sign * np.inf, out=figures[1], where=is_open)
 
 
 def solution_at(chosen: np.ndarray, facts: np.ndarray, figures: np.ndarray, row: int) -> Solution:
@@ -68,9 +92,16 @@ class Solutions(_Outcomes, Sequence[Solution]):
     """The answers to a matrix of objectives: a sequence of `Solution`, and whole arrays."""
 
     def __init__(
-        self, chosen: np.ndarray, facts: np.ndarray, values_and_bounds: np.ndarray
+        self,
+        chosen: np.ndarray,
+        facts: np.ndarray,
+        values_and_bounds: np.ndarray,
+        names: Sequence[Sequence[str] | None] = (),
+        sizes: np.ndarray | None = None,
     ) -> None:
+        """`names` and `sizes` are those of each program's variables."""
         self._chosen, self._facts, self._figures = chosen, facts, values_and_bounds
+        self._names, self._sizes = names, sizes
 
     def __len__(self) -> int:
         return len(self._facts)
@@ -82,15 +113,25 @@ class Solutions(_Outcomes, Sequence[Solution]):
     def __getitem__(self, row: int | slice) -> Solution | list[Solution]:
         if isinstance(row, slice):
             return [self[at] for at in range(len(self))[row]]
-        return solution_at(self._chosen, self._facts, self._figures, row)
+        found = solution_at(self._chosen, self._facts, self._figures, row)
+        if self._sizes is not None:
+            found = found._replace(variables=self._sizes.item(row))
+        if self._names and (names := self._names[row]) is not None:
+            found = _NamedSolution(*found)
+            found.names = names
+        return found
 
     def __iter__(self) -> Iterator[Solution]:
         return (self[row] for row in range(len(self)))
 
     @cached_property
     def x(self) -> np.ndarray:
-        """One 0-1 vector a row, all 0 where there is no answer."""
+        """One 0-1 vector a row, all 0 where there is no answer. Shorter ones are padded with 0."""
         return self._chosen.astype(np.int64)
+
+    @property
+    def active_names(self) -> list[list[str] | None]:
+        return [answer.active_names for answer in self]
 
 
 class Decoded(_Outcomes):

@@ -9,9 +9,10 @@ from pyepo import EPO
 from pyepo.model.opt import optModel
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.api.amortizer import Amortizer, Sense, sign_of
+from amortize_cli.api.amortizer import Amortizer
 from amortize_cli.api.arrays import as_array, as_floats
 from amortize_cli.api.classes import Classes
+from amortize_cli.api.programs import Sense, sign_of
 from amortize_cli.base.errors import InputError, SolverError
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.structures.base import Structured
@@ -68,7 +69,7 @@ class AmortizedModel(optModel):
         if (upper := as_floats("rhs", as_array("rhs", rhs))).size != 1:
             raise InputError(f"rhs: has the shape {upper.shape}; give one number")
         row = LinearConstraint(self._vector("coefs", coefs)[None], ub=upper.item())
-        added, known, twin = Classes().of_matrix(row), self._constraints, self.copy()
+        added, known, twin = Classes().prepare(row), self._constraints, self.copy()
         if isinstance(known, Structured):
             own = added if known.own_rows is None else known.own_rows.with_rows(added.rows)
             twin._constraints = Structured(known.structure, known.length, own)

@@ -17,6 +17,7 @@ COMMANDS = {
     "report": "report",
     "compare": "compare",
     "inspect": "inspect",
+    "explain": "explain",
     "cache": "cache",
     "import": "import_",
     "export": "export",

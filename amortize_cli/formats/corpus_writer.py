@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from amortize_cli.base.errors import InputError
+from amortize_cli.base.errors import InputError, first_line
 from amortize_cli.base.files import check_output
 from amortize_cli.base.path_names import output_file
 from amortize_cli.base.tensors import as_array
 from amortize_cli.formats.corpus_constraints import (
     common_width,
-    given_by_program,
     matrices_by_program,
+    stated_by_program,
 )
 from amortize_cli.formats.corpus_rows import (
     OPTIONAL_COLUMNS,
@@ -27,8 +27,12 @@ from amortize_cli.formats.corpus_rows import (
     objective_remedy,
     write_rows,
 )
+from amortize_cli.formats.given.constraints import by_program
+from amortize_cli.formats.given.frames import count_of, in_model_order
+from amortize_cli.formats.given.required import read_required
 from amortize_cli.formats.scoring import ONE_A_WORD, rows_with_two_for_a_word
 from amortize_cli.problem.layouts import Ragged
+from amortize_cli.problem.stated import Stated
 from amortize_cli.structures import Tags, Tree
 from amortize_cli.structures.base import Structure
 
@@ -38,10 +42,14 @@ def write_corpus(
     objectives: ArrayLike | Sequence[ArrayLike],
     constraints: Any,
     *,
-    sense: str = "max",
+    sense: str | None = None,
+    required: Any = None,
+    lower: Any = None,
+    upper: Any = None,
     offset: float | Sequence[float] | None = None,
     ids: Sequence[str | int] | None = None,
     names: Sequence[str] | Sequence[Sequence[str]] | None = None,
+    constraint_names: Sequence[str | None] | Sequence[Sequence[str | None]] | None = None,
     class_keys: Sequence[str | int] | None = None,
     gold: Sequence[Sequence[int]] | None = None,
     unscored: Sequence[Sequence[int]] | None = None,
@@ -55,39 +63,51 @@ def write_corpus(
     objectives
         A matrix with one program a row, or a sequence of vectors of any lengths. Under a
         structure, each may have the structure's shape instead, without padding. Tensors serve too.
+        Under a prepared model, a data frame whose columns are named as the variables.
     constraints
-        A `scipy.optimize.LinearConstraint` for all programs, or a sequence with one for each.
-        A tuple `(A, lower, upper)` serves too, and so does a structure such as `Tree()`. A list
-        of one structure and further rows means them together, as for `Amortizer.solve`.
+        As for `Amortizer.solve_many`. A flat list as long as the objectives gives one to each,
+        unless it is one structure and further rows.
     sense
-        `"max"` or `"min"`.
+        `"max"` or `"min"`. The default is a prepared model's, and else `"max"`.
+    required
+        The variables that must be 1: a list for all programs, a list for each, or a Boolean matrix.
+    lower, upper
+        Bounds in place of the constraints' own: a vector for all programs, or a row for each.
     offset
-        A constant added to the value: one for all programs, or one for each.
-    names
-        Variable names: one list for all programs, or one for each.
+        A constant added to the value, beside a model's: one for all programs, or one for each.
+    names, constraint_names
+        Those of the variables and of the rows: one list for all programs, or one for each.
     ids, class_keys, gold, unscored, gold_missed
         One entry for each program. `gold` and `unscored` list indices of variables.
     force
         Replace an existing file. It is left as it was if anything fails.
     """
-    if sense not in ("max", "min"):
+    if sense not in (None, "max", "min"):
         raise InputError(f"sense is {sense!r}: use 'max' or 'min'")
+    if not hasattr(objectives, "__len__") and np.iterable(objectives):
+        objectives = list(objectives)
+    shared = by_program(constraints, count := count_of(objectives))
+    each = shared if isinstance(shared, list) else [shared] * count
+    objectives, own_ids = in_model_order(objectives, each)
     arrays = _objective_arrays(objectives)
-    by_program = given_by_program(constraints, len(arrays))
-    structures = [own.structure for own in by_program]
-    vectors = [_vector(row, array, structures[row], sense) for row, array in enumerate(arrays)]
+    structures, models = [own.structure for own in each], [own.model for own in each]
+    senses = [sense or (model.sense if model else "max") for model in models]
+    vectors = [_vector(row, own, structures[row], senses[row]) for row, own in enumerate(arrays)]
     sizes = [len(vector) for vector in vectors]
-    matrices = matrices_by_program(by_program, sizes)
+    stated = stated_by_program(each, sizes)
+    matrices = matrices_by_program(stated, lower, upper)
     if offset is not None and np.ndim(offset) == 0:
         offset = np.full(len(vectors), offset).tolist()
-    names_by_row: Any = names
-    if names is not None and all(isinstance(name, str) for name in names):
-        names_by_row = [pa.array(names, pa.string())] * len(vectors)
+    own_names = [model and model.names for model in models]
     given: dict[str, Any] = {
-        "id": ids,
+        "id": own_ids if ids is None else ids,
+        "sense": senses,
         "class_key": class_keys,
         "offset": offset,
-        "names": names_by_row,
+        "names": _names_by_program(names, own_names),
+        "constraint_names": _names_by_program(
+            constraint_names, [s and s.row_names for s in stated]
+        ),
         "structure": [own and own.text for own in structures] if any(structures) else None,
         "gold": gold,
         "unscored": unscored,
@@ -97,10 +117,17 @@ def write_corpus(
     for name in {"gold", "unscored"} & columns.keys():
         columns[name] = [as_array(name, cell) for cell in columns[name]]
     _check_columns(columns, vectors)
+    _check_row_names(columns.get("constraint_names", ()), stated)
+    if any(models):
+        offsets = zip(columns.get("offset", [0.0] * count), models, strict=True)
+        columns["offset"] = [own + (model.offset if model else 0.0) for own, model in offsets]
+    if locks := read_required(required, np.array(sizes), columns.get("names", ())):
+        columns["required"] = [locks.row(row) for row in range(count)]
+    for name in {"names", "constraint_names"} & columns.keys():
+        columns[name] = _as_texts(name, columns[name])
     if "gold" in columns:
         _check_gold_of_words(columns["gold"], structures, sizes)
     schema = corpus_schema(
-        "sense",
         *(name for name in columns if name in OPTIONAL_COLUMNS),
         id_type=_label_type(columns.get("id")),
         key_type=_label_type(columns.get("class_key")),
@@ -108,12 +135,38 @@ def write_corpus(
         constraint_dtype=next((m.a_data.dtype for m in matrices if m is not None), None),
     )
     rows = (
-        CorpusRow(vector, matrix, sense=sense, **{name: c[row] for name, c in columns.items()})
+        CorpusRow(vector, matrix, **{name: c[row] for name, c in columns.items()})
         for row, (vector, matrix) in enumerate(zip(vectors, matrices, strict=True))
     )
     path = output_file(path)
     check_output(path, force)
     return write_rows(path, rows, schema)
+
+
+def _names_by_program(names: Any, own: list[Any]) -> list[Any] | None:
+    if names is None:
+        return own if any(own) else None
+    names = list(names)
+    if all(name is None or isinstance(name, str) for name in names):
+        return [tuple(names)] * len(own)
+    return [None if cell is None else tuple(cell) for cell in names]
+
+
+def _as_texts(name: str, cells: list[Any]) -> list[pa.Array | None]:
+    distinct = {id(cell): cell for cell in cells if cell is not None}
+    try:
+        arrays = {key: pa.array(cell, pa.string()) for key, cell in distinct.items()}
+    except pa.ArrowException as error:
+        raise InputError(f"{name}: give strings ({first_line(error)})") from error
+    return [arrays.get(id(cell)) for cell in cells]
+
+
+def _check_row_names(cells: Sequence[Any], stated: list[Stated | None]) -> None:
+    for row, names in enumerate(cells):
+        height = own.height if (own := stated[row]) else 0
+        if names is not None and len(names) != height:
+            sizes = f"{height} rows of constraints, {len(names)} constraint_names"
+            raise InputError(f"program {row} has {sizes}: give one for each row")
 
 
 def _label_type(labels: list[Any] | None) -> pa.DataType | None:
@@ -160,7 +213,7 @@ def _check_columns(columns: Mapping[str, list[Any]], vectors: list[np.ndarray]) 
     if not np.isfinite(columns.get("offset", 0)).all():
         raise InputError("offset is not finite")
     for row, names in enumerate(columns.get("names", ())):
-        if len(names) != len(vectors[row]):
+        if names is not None and len(names) != len(vectors[row]):
             raise InputError(f"program {row} has {len(vectors[row])} variables, {len(names)} names")
     for name in ("gold", "unscored"):
         for row, cell in enumerate(columns.get(name, ())):

@@ -1,8 +1,8 @@
-"""The class of a `scipy.optimize.LinearConstraint`."""
+"""The class of a `scipy.optimize.LinearConstraint`, or of a list of them and of prepared ones."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from xxhash import xxh3_128_digest
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.limits import MAX_VARIABLES
-from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.constraints import Constraints, stacked
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import LayoutMemo
 from amortize_cli.problem.numbers.widths import widened
@@ -18,30 +18,51 @@ from amortize_cli.problem.stated import DENSE_WIDTHS, Stated
 
 
 def class_of(constraints: Any, memo: LayoutMemo) -> Constraints:
-    """Look the constraints up by content, since their arrays may have been changed in place."""
-    variables, arrays = _arrays("constraints", constraints)
-    key = variables, *[(part.dtype, xxh3_128_digest(part.tobytes())) for part in arrays.values()]
-    return memo.find(key) or memo.keep(key, _read("constraints", variables, arrays))
+    key = content_key(constraints)
+    return memo.find(key) or memo.keep(key, _read("constraints", constraints))
 
 
 def lazy_class_of(constraints: Any) -> Constraints:
-    return _read("lazy", *_arrays("lazy", constraints))
+    return _read("lazy", constraints)
 
 
-def stated_of(constraints: Any) -> Stated:
-    """Return a copy of rows that `class_of` has accepted."""
-    variables, arrays = _arrays("constraints", constraints)
-    return _stated(variables, {name: part.copy() for name, part in arrays.items()})
+def content_key(constraints: Any) -> Hashable:
+    """Constraints are looked up by content, since their arrays may have been changed in place."""
+    if hasattr(constraints, "lb"):
+        variables, arrays = _arrays("constraints", constraints)
+        return variables, *[(a.dtype, xxh3_128_digest(a.tobytes())) for a in arrays.values()]
+    if isinstance(constraints, Constraints):
+        return constraints.stated.digest if constraints.stated else constraints.fingerprint
+    if isinstance(constraints, Stated):
+        return constraints.digest
+    return tuple(map(content_key, constraints))
+
+
+def stated_of(constraints: Any, name: str = "constraints") -> Stated:
+    """Return the rows in the order given, apart from any array that the user may change."""
+    if isinstance(constraints, list | tuple):
+        blocks = [stated_of(one, name) for one in constraints]
+        _common_width(name, blocks)
+        return Stated.stacked(blocks)
+    if isinstance(constraints, Constraints):
+        return constraints.stated or Stated(constraints.variables, *constraints.rows)
+    if isinstance(constraints, Stated):
+        return constraints
+    variables, arrays = _arrays(name, constraints)
+    dense = arrays.pop("a_dense", None)
+    arrays = {column: part.copy() for column, part in arrays.items()}
+    if dense is not None:
+        arrays["a_dense"], arrays[DENSE_WIDTHS] = dense.ravel(), np.full(len(dense), variables)
+    elif arrays["a_data"].dtype != np.float32:
+        arrays["a_data"] = widened(arrays["a_data"])
+    return Stated.in_columns(variables, arrays)
 
 
 def _arrays(name: str, constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
     try:
-        if isinstance(constraints, list | tuple):
-            constraints = _stacked(constraints)
         matrix, lower, upper = constraints.A, constraints.lb, constraints.ub
-    except (AttributeError, ValueError) as error:
-        expected = "give a scipy.optimize.LinearConstraint, or a list of them with equal widths"
-        raise InputError(f"{name}: {expected} ({error})") from error
+    except AttributeError as error:
+        raise InputError(f"{name}: give a scipy.optimize.LinearConstraint ({error})") from error
     if (variables := matrix.shape[1]) > MAX_VARIABLES:
         raise InputError(f"{name}: {variables:,} variables; the limit is {MAX_VARIABLES:,}")
     if isinstance(matrix, np.ndarray):
@@ -53,27 +74,23 @@ def _arrays(name: str, constraints: Any) -> tuple[int, dict[str, np.ndarray]]:
     return variables, arrays
 
 
-def _stated(variables: int, arrays: dict[str, np.ndarray]) -> Stated:
-    if (dense := arrays.get("a_dense")) is not None:
-        arrays["a_dense"], arrays[DENSE_WIDTHS] = dense.ravel(), np.full(len(dense), variables)
-    elif arrays["a_data"].dtype != np.float32:
-        arrays["a_data"] = widened(arrays["a_data"])
-    return Stated.in_columns(variables, arrays)
-
-
-def _read(name: str, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
+def _read(name: str, constraints: Any) -> Constraints:
+    if isinstance(constraints, Constraints):
+        return constraints
+    is_list = isinstance(constraints, list | tuple)
+    if is_list and any(isinstance(one, Constraints) for one in constraints):
+        # Their integers may be too wide to be read again.
+        classes = [_read(name, one) for one in constraints]
+        return Constraints(_common_width(name, classes), stacked(*(own.rows for own in classes)))
     try:
-        return _stated(variables, arrays).as_class()
+        return stated_of(constraints, name).as_class()
     except Fault as fault:
         raise InputError(f"{name}: {fault.problem}") from None
 
 
-def _stacked(constraints: Sequence[Any]) -> Any:
-    from scipy import sparse
-    from scipy.optimize import LinearConstraint
-
-    blocks = [sparse.csr_array(one.A, copy=True) for one in constraints]
-    for block in blocks:
-        block.data = widened(block.data)
-    lower, upper = [one.lb for one in constraints], [one.ub for one in constraints]
-    return LinearConstraint(sparse.vstack(blocks), np.concatenate(lower), np.concatenate(upper))
+def _common_width(name: str, blocks: Sequence[Stated | Constraints]) -> int:
+    widths = sorted({block.variables for block in blocks})
+    if len(widths) != 1:
+        found = f"matrices of {widths[0]} and {widths[-1]} columns" if widths else "no matrix"
+        raise InputError(f"{name}: holds {found}; give LinearConstraints of equal widths")
+    return widths[0]

@@ -112,7 +112,7 @@ def test_damage_is_noticed(path):
         ({"objectives": [[1, 2]]}, "2 coefficients .* 3 columns"),
         ({"objectives": [[1, np.nan, 3]]}, "nan for variable 1"),
         ({"objectives": [[1, 2, np.inf]]}, "inf for variable 2"),
-        ({"constraints": [AT_MOST_ONE] * 2}, "one for each"),
+        ({"constraints": [[AT_MOST_ONE]] * 2}, "one for each"),
         ({"constraints": None}, "LinearConstraint"),
         ({"constraints": ([[1, np.nan, 1]], 0, 1)}, "finite"),
         ({"sense": "largest"}, "'max' or 'min'"),

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from amortize_cli.base.errors import InputError
+from amortize_cli.formats.given.names import NameIndex
 from amortize_cli.formats.model.reader import Model
 
 _DIGITS = re.compile(r"\d+")
@@ -39,34 +38,21 @@ class Layout:
     defaults: np.ndarray
 
 
-class VariableIndex:
-    """Finds variables by name, in any letter case as long as only one name fits."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        spellings = Counter(name.casefold() for name in names)
-        self._exact = {name: index for index, name in enumerate(names)}
-        self._folded = {
-            n.casefold(): i for i, n in enumerate(names) if spellings[n.casefold()] == 1
-        }
-
-    def find(self, heading: str) -> int | None:
-        heading = heading.strip()
-        return self._exact.get(heading, self._folded.get(heading.casefold()))
-
-
 def match_columns(
     header: Sequence[str],
     text_columns: Collection[int],
     model: Model,
     options: TableOptions,
-    path: Path,
+    path: Path | str,
     frame_index: str | None = None,
+    has_flags: bool = True,
 ) -> Layout:
     """Account for every column and every variable, or say which one is left over.
 
     `text_columns` hold no numbers: one left of the variables gives the ids, the others are notes.
+    Without `has_flags`, messages do not advise the command's options.
     """
-    index = VariableIndex(model.names)
+    index = NameIndex(model.names)
     found = [index.find(heading) for heading in header]
     headings = [heading.strip().casefold() for heading in header]
     spare = [
@@ -78,7 +64,8 @@ def match_columns(
     if any(headings[column] == "sense" for column in spare):
         raise InputError(
             f"{path} has a column `sense`, but one sense holds for all rows: "
-            "remove it, and pass --sense if the model's is not the one"
+            f"remove it, and pass {'--sense' if has_flags else 'sense='} if the model's "
+            "is not the one"
         )
     if options.id_column is None:
         leading = list(itertools.takewhile(spare.__contains__, range(len(header))))
@@ -101,11 +88,10 @@ def match_columns(
         if column == id_column or column in spare:
             continue
         if variable is None:
-            close = difflib.get_close_matches(header[column].strip(), model.names[:5000], 1)
+            as_id = "name it with --id-column" if has_flags else "call it id"
             raise InputError(
                 f"{path}: column {header[column].strip()!r} is not a variable of {model.path}"
-                + (f" (is it {close[0]}?)" if close else "")
-                + ": rename it, remove it, or name it with --id-column"
+                f"{index.guess(header[column])}: rename it, remove it, or {as_id}"
             )
         if matched.setdefault(variable, column) != column:
             raise InputError(f"{path}: variable {model.names[variable]} has two columns: keep one")
@@ -116,10 +102,9 @@ def match_columns(
         absent = model.names
     if absent and (options.missing is None or not matched):
         more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
-        raise InputError(
-            f"{path} has no column for variable {absent[0]}{more}: add one, or pass "
-            "`--missing model` to keep the model's coefficients or `--missing zero`"
-        )
+        remedy = "or pass `--missing model` to keep the model's coefficients or `--missing zero`"
+        remedy = remedy if has_flags else "with 0 or with the model's own `objective`"
+        raise InputError(f"{path} has no column for variable {absent[0]}{more}: add one, {remedy}")
     defaults = np.where(is_absent & (options.missing != "zero"), model.objective, 0.0)
     return Layout(list(matched.values()), list(matched), id_column, defaults)
 

@@ -22,7 +22,7 @@ from amortize_cli.formats.model.columns import TableOptions
 from amortize_cli.formats.model.reader import Model, read_model
 from amortize_cli.formats.model.spreadsheet import CsvObjectives
 
-_COLUMNS = ("sense", "offset", "names")
+_COLUMNS = ("sense", "offset", "names", "constraint_names")
 _Table = CsvObjectives | NpyObjectives | ParquetObjectives
 
 
@@ -37,6 +37,7 @@ def import_models(files: Sequence[Path], path: Path, sense: str | None = None) -
             sense=sense or model.sense,
             offset=model.offset,
             names=model.names,
+            constraint_names=model.constraint_names,
         )
         for model in models
     )
@@ -74,6 +75,7 @@ def _open_table(path: Path, model: Model, options: TableOptions) -> _Table:
 
 def _programs(model: Model, table: _Table, sense: str) -> Iterator[CorpusRow]:
     names = pa.array(model.names, pa.string())
+    row_names = pa.array(model.constraint_names, pa.string())
     variables = np.array(table.layout.variables)
     objective = None
     for place, row_id, numbers in tqdm(table, delay=1, leave=False, disable=None):
@@ -84,7 +86,13 @@ def _programs(model: Model, table: _Table, sense: str) -> Iterator[CorpusRow]:
             name, remedy = model.names[variable], objective_remedy(sense)
             raise InputError(f"{place}: {name} is {value}: {remedy}")
         yield CorpusRow(
-            objective, model.constraints, row_id, sense=sense, offset=model.offset, names=names
+            objective,
+            model.constraints,
+            row_id,
+            sense=sense,
+            offset=model.offset,
+            names=names,
+            constraint_names=row_names,
         )
     if objective is None:
         raise InputError(f"{table.path} has no objectives: write one a row")

@@ -62,6 +62,7 @@ def clean_lp(text: str) -> Rewritten:
 def _take_left_side(result: Rewritten, start: re.Match[str]) -> str:
     """Leave `sum <= high` of a range, under a label that no escaped name can have."""
     label = f"%range{len(result.lower) + len(result.upper)}"
+    result.labels[label] = (start[1] or "").rstrip().rstrip(":").rstrip()
     sides = result.lower if start["rising"] else result.upper
     sides[label] = float("".join(start["side"].split()))
     return f"{label}: {_line_ends(start[0])}"

@@ -43,6 +43,7 @@ class Model:
     objective: np.ndarray
     offset: float
     constraints: ConstraintArrays
+    constraint_names: list[str | None]
 
 
 def read_model(path: Path) -> Model:
@@ -74,6 +75,7 @@ def read_model(path: Path) -> Model:
         objective=program.objective,
         offset=program.offset,
         constraints=program.constraints,
+        constraint_names=program.constraint_names,
     )
 
 

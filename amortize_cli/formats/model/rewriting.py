@@ -19,6 +19,8 @@ class Rewritten:
     # The bound that a constraint lacks, of `low <= sum <= high` or `high >= sum >= low`.
     lower: dict[str, float] = field(default_factory=dict)
     upper: dict[str, float] = field(default_factory=dict)
+    # The file's own name, if any, for each constraint that was given another.
+    labels: dict[str, str] = field(default_factory=dict)
     # The positions of the user cuts among the constraints.
     cuts: list[int] = field(default_factory=list)
 

@@ -13,7 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.model.columns import TableOptions, VariableIndex, match_columns
+from amortize_cli.formats.given.names import NameIndex
+from amortize_cli.formats.model.columns import TableOptions, match_columns
 from amortize_cli.formats.model.decimals import DecimalMark, readings
 from amortize_cli.formats.model.reader import Model
 
@@ -31,7 +32,7 @@ class CsvObjectives:
     narrow = False
 
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
-        self.path, self.index = path, VariableIndex(model.names)
+        self.path, self.index = path, NameIndex(model.names)
         self.delimiter, self.header_line, self.header = self._find_header(model)
         self._check_titles(model)
         self.layout = match_columns(self.header, self._text_columns(), model, options, path)

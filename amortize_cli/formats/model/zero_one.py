@@ -20,6 +20,7 @@ from amortize_cli.formats.model.rewriting import Rewritten
 _CONSTANT_NAMES = ("ONE_VAR_CONSTANT", "__dummy", "Constant")
 # CPLEX, Gurobi and GLPK write a range as an equality with a bounded variable of such a name.
 _SLACK_NAME = re.compile(r"(MPS_)?Rg|~r_")
+_INVENTED_ROW_NAME = re.compile(r"(HiGHS_R\d+)?")
 _KINDS = ("continuous", "integer", "semi-continuous", "semi-integer")
 _CONTINUOUS, _INTEGER = 0, 1
 # A computed bound of 0.999999999999 on an integer means 1.
@@ -69,6 +70,10 @@ class ZeroOneProgram:
             (stored.value_, stored.index_, stored.start_), (lp.num_row_, lp.num_col_), np.float64
         ).tocsr()
         self._sides = np.column_stack([lp.row_lower_, lp.row_upper_])
+        labels = (rewritten.labels.get(name, name) for name in lp.row_names_)
+        self.constraint_names = [
+            None if _INVENTED_ROW_NAME.fullmatch(label) else unquote(label) for label in labels
+        ]
         for sides, name in zip(self._sides, lp.row_names_, strict=True):
             if name in rewritten.lower:
                 sides[0] = rewritten.lower[name]
@@ -125,6 +130,8 @@ class ZeroOneProgram:
         floors = np.column_stack([least[raised], np.full(len(raised), np.inf)])
         ceilings = np.column_stack([np.full(len(lowered), -np.inf), greatest[lowered]])
         self._sides = np.vstack([self._sides, floors, ceilings])
+        for side, bounded in (("lower", raised), ("upper", lowered)):
+            self.constraint_names += [f"{side} bound of {self.names[k]}" for k in bounded]
 
     def _substitute_constants(self) -> None:
         """Put its value in place of a variable that a writer added for want of constants."""
@@ -145,6 +152,7 @@ class ZeroOneProgram:
     def _remove_constraints(self, constraints: list[int] | np.ndarray) -> None:
         kept = np.delete(np.arange(len(self._sides)), constraints)
         self._matrix, self._sides = self._matrix[kept], self._sides[kept]
+        self.constraint_names = [self.constraint_names[k] for k in kept]
 
     def _remove_variables(self, variables: list[int]) -> None:
         if variables:

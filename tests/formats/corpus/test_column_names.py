@@ -26,7 +26,7 @@ SUSPECTS = """
 """
 NOTES = """
     sentence doc text epoch label split fold tense name power score value bound status source note
-    weight index idx uid _id __index_level_0__ constraint_names objective_value sentence_id tokens
+    weight index idx uid _id __index_level_0__ constraint_name objective_value sentence_id tokens
     domain category data date model seed timestamp lowercase n_gold paper model_dir age
 """
 

@@ -1,0 +1,1 @@
+"""Why a program is infeasible: a minimal conflict among its rows, locks and masks."""

@@ -1,0 +1,38 @@
+"""A guess at a conflict from one solve: the members that CP-SAT's refutation rests on."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from amortize_cli.api.explaining.members import Members
+from amortize_cli.base import clock
+from amortize_cli.problem.constraints import Rows, stacked
+
+
+def likely_core(
+    members: Members, subset: np.ndarray, background: Rows, seconds: float
+) -> np.ndarray:
+    """Return `subset` itself if the solver finds none in time."""
+    with clock.paused():
+        from amortize_cli.methods.solver.cpsat import STATUSES, CpSat, sat
+
+    variables, numbers = members.rules.variables, subset.nonzero()[0]
+    # A variable for each member switches its rows on.
+    switches = (variables + numbers.searchsorted(members.owners[subset[members.owners]])).tolist()
+    proto, rows = sat.CpModelProto(), stacked(members.rows_of(subset), background)
+    proto.merge_text_format("variables{domain:[0,1]}" * (variables + len(numbers)))
+    indptr, indices, data, lower, upper = (array.tolist() for array in rows)
+    for row, (start, stop) in enumerate(itertools.pairwise(indptr)):
+        constraint = proto.constraints.add()
+        constraint.enforcement_literal.extend(switches[row : row + 1])
+        constraint.linear.vars.extend(indices[start:stop])
+        constraint.linear.coeffs.extend(data[start:stop])
+        constraint.linear.domain.extend([lower[row], upper[row]])
+    proto.assumptions.extend(range(variables, variables + len(numbers)))
+    response = CpSat().run(proto, False, seconds, lambda: None)
+    if STATUSES.get(response.status) != "infeasible":
+        return subset
+    core = np.array(list(response.sufficient_assumptions_for_infeasibility), np.int64)
+    return members.subset(numbers[core - variables])

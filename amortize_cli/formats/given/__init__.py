@@ -1,0 +1,1 @@
+"""The one reading of the Python arguments that `Amortizer` and `write_corpus` share."""
