@@ -215,3 +215,31 @@ STREAMS = {
     "masked": masked_objectives,
     "tied": tied_objectives,
 }
+
+
+def distance(one, other):
+    return sum(a != b for a, b in zip(one, other, strict=True))
+
+
+def check_ranks(solutions, objective, feasible, k, min_distance=1, sense="max"):
+    """Assert that each is the best that is far enough from those before it, and none is missing."""
+    sign = 1 if sense == "max" else -1
+    left = list(exact_values(sign * np.asarray(objective, float), feasible))
+    for solution in solutions:
+        assert solution.status == "optimal"
+        check(solution, objective, left, sense)
+        left = [y for y in left if distance(y, solution.x.tolist()) >= min_distance]
+    assert len(solutions) == k or (len(solutions) < k and not left)
+    values = [sign * solution.value for solution in solutions]
+    assert values == sorted(values, reverse=True)
+
+
+def random_locks(rng, feasible, variables):
+    """Mostly some ones of a feasible assignment, and sometimes any variables."""
+    if feasible and rng.random() < 0.75:
+        return np.array(feasible[rng.integers(len(feasible))], bool) & (rng.random(variables) < 0.6)
+    return rng.random(variables) < 0.25
+
+
+def with_locks(feasible, locks):
+    return [y for y in feasible if all(itertools.compress(y, locks))]

@@ -8,6 +8,7 @@ import numpy as np
 from amortize_cli import Amortizer, Constraints, Solutions
 from amortize_cli.methods.table import METHODS
 from amortize_cli.problem.constraints import Rows
+from amortize_cli.problem.limits import LIMIT, Limits
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import OPTIMAL, Offers
 from amortize_cli.proof.verdict import PASS_ON, judge
@@ -39,6 +40,13 @@ def integer_class(matrix, lower, upper):
 
 def work_of(objectives):
     return load_matrix(np.array(objectives, np.float64))
+
+
+def limited(work, limits):
+    """Give each program a list of limits, each as a cell and its two bounds."""
+    work.facts["is_narrowed"] |= np.array([len(own) > 0 for own in limits])
+    listed = np.array([(*limit, 0) for own in limits for limit in own], LIMIT)
+    return work._replace(limits=Limits(np.cumsum([0, *map(len, limits)]), listed))
 
 
 def solutions_of(work):

@@ -47,15 +47,6 @@ class _NamedSolution(Solution):
     names: Sequence[str]
 
 
-def add_constant(found: Found, constant: float, sign: float) -> None:
-    """Add a model's constant to the values and bounds, in place. A bound is rounded outwards."""
-    if constant:
-        _, facts, figures = found
-        figures += constant
-        is_open = (facts["status"] != OPTIMAL) & np.isfinite(figures[1])
-        np.nextafter(figures[1], sign * np.inf, out=figures[1], where=is_open)
-
-
 def solution_at(chosen: np.ndarray, facts: np.ndarray, figures: np.ndarray, row: int) -> Solution:
     status, code = facts["status"].item(row), facts["source"].item(row)
     source, variables = source_names()[code], chosen.shape[1]

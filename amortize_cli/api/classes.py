@@ -42,7 +42,7 @@ TELLING_REPEATS = 3
 
 class Classes:
     def __init__(self) -> None:
-        self._layouts = LayoutMemo()
+        self.memo = LayoutMemo()
         self._recent_rows: Any = LayoutMemo()  # of `Stated`
         self._rows: WeakValueDictionary[bytes, Stated] = WeakValueDictionary()
         self._latest_rows: Stated | None = None  # which may be too large for the memo
@@ -126,8 +126,10 @@ class Classes:
             return with_stated(found, stated)
         return PreparedModel(found, stated, given.model.file)
 
-    def with_callback(self, constraints: Constraints, callback: Any) -> Constraints:
+    def with_lazy(self, constraints: Constraints, callback: Any) -> Constraints:
         """The class holds the callback, so no other object can get its `id` meanwhile."""
+        if callback is None:
+            return constraints
         separator = Callback(callback)
         owner, function = (
             getattr(callback, "__self__", None),
@@ -143,8 +145,8 @@ class Classes:
 
     def _of_parts(self, parts: tuple[Any, ...]) -> Constraints:
         if len(parts) != 1:
-            return class_of(parts, self._layouts)
-        return parts[0] if isinstance(parts[0], Constraints) else class_of(parts[0], self._layouts)
+            return class_of(parts, self.memo)
+        return parts[0] if isinstance(parts[0], Constraints) else class_of(parts[0], self.memo)
 
     def _prepare_file(self, path: str | os.PathLike[str]) -> PreparedModel:
         from amortize_cli.formats.model.reader import read_model

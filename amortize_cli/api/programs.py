@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from amortize_cli.api.answers import Found, Solutions, add_constant
+from amortize_cli.api.answers import Found, Solutions
 from amortize_cli.api.arrays import as_array, as_floats, refuse_blurred
 from amortize_cli.api.classes import Classes
 from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.formats.given.bounds import read_bounds
 from amortize_cli.formats.given.constraints import Given
 from amortize_cli.formats.given.frames import count_of, in_model_order
+from amortize_cli.formats.given.numbers import NO_BOUND
 from amortize_cli.formats.given.required import Names, read_required
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.layouts import Ragged
@@ -25,9 +26,7 @@ from amortize_cli.schedule.matrix import InvalidObjective, objective_fault
 from amortize_cli.structures.base import Structure
 
 Sense = Literal["max", "min"]
-Positions = np.ndarray | slice
 _SIGNS = {"max": 1.0, "min": -1.0}
-_ALL = slice(None)
 
 
 @dataclass(slots=True)
@@ -41,20 +40,13 @@ class Group:
     programs: np.ndarray | None = None  # their numbers in the call, or None for all
     stated: list[Stated] | None = None  # each one's rows, if their bounds differ
 
-    def by_class(self) -> Iterator[tuple[Positions, Given]]:
-        """Yield the positions in the group that have the same bounds, and their constraints."""
-        if self.stated is None:
-            yield _ALL, self.given
-            return
-        positions: dict[Stated, list[int]] = {}
-        for position, own in enumerate(self.stated):
-            positions.setdefault(own, []).append(position)
-        for own, listed in positions.items():
-            yield np.array(listed), Given(self.given.structure, (own,), self.given.model)
+    @property
+    def constant(self) -> float:
+        return 0.0 if self.given.model is None else self.given.model.offset
 
 
-# Gets a group, some positions in it, and their class.
-Solve = Callable[[Group, Positions, Constraints], Found]
+# Gets a group, and the class of its first program.
+Solve = Callable[[Group, Constraints], Found]
 
 
 class Programs:
@@ -126,26 +118,35 @@ class Programs:
         """The user's rows of a group's first program."""
         return self._classes.stated(group.given)
 
-    def class_of(self, group: Group, given: Given | None = None) -> Constraints:
-        """That of a group's first program, or of the `given` that `by_class` has yielded."""
-        found = self._classes.class_of(given or group.given, group.length)
+    def own_bounds(self, group: Group, side: str) -> np.ndarray:
+        """Stack one side of the bounds that a group's programs have each brought."""
+        assert group.stated is not None
+        bounds = np.array([own.bounds(side) for own in group.stated])
+        is_valid = (bounds < np.inf if side == "lower" else bounds > -np.inf).all(1)
+        for position in np.flatnonzero(~is_valid)[:1].tolist():
+            problem = f"constraints: a bound in {side} is NaN, or infinite on the wrong side"
+            raise InputError(
+                self._about(group, position, f"{problem}; use {NO_BOUND[side]} for none")
+            )
+        return bounds
+
+    def class_of(self, group: Group) -> Constraints:
+        """That of a group's first program."""
+        found = self._classes.class_of(group.given, group.length)
         _check_width(group, found.variables)
         return found
 
     def solve(self, solve: Solve) -> Solutions:
-        """Solve class by class, and put the answers in the order of the call."""
-        if len(self.groups) == 1 and self.groups[0].stated is None:
-            group = self.groups[0]
-            found = self._solve(solve, group, _ALL, group.given)
-            return Solutions(*found, self._names() if group.given.model else ())
+        """Solve group by group, and put the answers in the order of the call."""
+        if len(self.groups) == 1:
+            found, model = self._solve(solve, self.groups[0]), self.groups[0].given.model
+            return Solutions(*found, [model.names] * len(found[1]) if model else ())
         sizes = self._sizes()
         chosen = np.zeros((self.count, sizes.max()), np.uint8)
         facts, figures = np.empty(self.count, FACTS), np.empty((2, self.count))
         for group in self.groups:
-            for positions, given in group.by_class():
-                own, width = self._numbers(group)[positions], group.matrix.shape[1]
-                found = self._solve(solve, group, positions, given)
-                chosen[own, :width], facts[own], figures[:, own] = found
+            own, width = self._numbers(group), group.matrix.shape[1]
+            chosen[own, :width], facts[own], figures[:, own] = self._solve(solve, group)
         return Solutions(chosen, facts, figures, self._names(), sizes)
 
     def invalid(self, group: Group, position: int) -> InputError:
@@ -156,24 +157,19 @@ class Programs:
         fault = objective_fault(group.matrix[position], group.sign, place)
         return InputError(self._about(group, position, fault))
 
-    def _solve(self, solve: Solve, group: Group, positions: Positions, given: Given) -> Found:
+    def _solve(self, solve: Solve, group: Group) -> Found:
         try:
-            constraints = self.class_of(group, given)
+            constraints = self.class_of(group)
         except InputError as error:
             if group.programs is None:
                 raise
-            first = np.arange(len(group.matrix))[positions][0]
-            raise InputError(self._about(group, first, error)) from None
+            raise InputError(self._about(group, 0, error)) from None
         try:
-            found = solve(group, positions, constraints)
+            return solve(group, constraints)
         except InvalidObjective as error:
-            at = np.arange(len(group.matrix))[positions][error.program]
-            raise self.invalid(group, at) from None
-        if given.model is not None:
-            add_constant(found, given.model.offset, group.sign)
-        return found
+            raise self.invalid(group, error.program) from None
 
-    def _about(self, group: Group, position: int, error: Exception) -> str:
+    def _about(self, group: Group, position: int, error: object) -> str:
         return str(error) if self._is_single else f"row {self._numbers(group)[position]}: {error}"
 
     def _numbers(self, group: Group) -> np.ndarray:
@@ -248,7 +244,7 @@ def _grouped(
                 _check_width(own, stated.variables)
         except InputError as error:
             raise InputError(f"row {program}: {error}") from None
-        rows = stated and stated.matrix_digest
+        rows = stated and (stated.matrix_digest, *(stated.bounds(side).dtype for side in NO_BOUND))
         key = rows, given.structure, own.length, own.matrix.shape, given.model
         members.setdefault(key, []).append((program, own, stated))
     groups = []

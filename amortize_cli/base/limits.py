@@ -7,3 +7,5 @@ MAX_OBJECTIVE_COEFFICIENT = 1e100
 MAX_LINE_BYTES = 256 << 20
 MAX_TAG_LABELS = 10_000
 MAX_BEST = 10_000
+# The k best answers of one program take a byte for each variable.
+MAX_RANKED_BYTES = 1 << 28

@@ -76,9 +76,9 @@ class Settings:
             "--eps must be a finite number, 0 or more": (
                 isinstance(self.eps, Real) and 0 <= self.eps < math.inf
             ),
-            "--support must be a whole number, 1 or more": _is_count(self.support, 1),
-            "--top-k must be a whole number, 1 or more": _is_count(self.top_k, 1),
-            "--seed must be a whole number, 0 or more": _is_count(self.seed, 0),
+            "--support must be a whole number, 1 or more": is_count(self.support, 1),
+            "--top-k must be a whole number, 1 or more": is_count(self.top_k, 1),
+            "--seed must be a whole number, 0 or more": is_count(self.seed, 0),
             "--time-limit must be a finite number of seconds above 0": (
                 limit is None or (isinstance(limit, Real) and 0 < limit < math.inf)
             ),
@@ -86,9 +86,9 @@ class Settings:
                 self.gap is None or (isinstance(self.gap, Real) and 0 <= self.gap <= 1)
             ),
             f"--best must be a whole number from 1 to {MAX_BEST:,}": (
-                self.best is None or (_is_count(self.best, 1) and self.best <= MAX_BEST)
+                self.best is None or (is_count(self.best, 1) and self.best <= MAX_BEST)
             ),
-            "--min-distance must be a whole number, 1 or more": _is_count(self.min_distance, 1),
+            "--min-distance must be a whole number, 1 or more": is_count(self.min_distance, 1),
         }
         for problem, holds in checks.items():
             if not holds:
@@ -96,10 +96,10 @@ class Settings:
 
 
 def checked_jobs(jobs: Any) -> int:
-    if not _is_count(jobs, 1) or jobs > MAX_JOBS:
+    if not is_count(jobs, 1) or jobs > MAX_JOBS:
         raise SettingsError(f"jobs is {jobs!r}: use a whole number from 1 to {MAX_JOBS}")
     return int(jobs)
 
 
-def _is_count(value: Any, least: int) -> bool:
+def is_count(value: Any, least: int) -> bool:
     return isinstance(value, Integral) and int(value) >= least

@@ -8,6 +8,7 @@ import numpy as np
 
 from amortize_cli.base.jit import kernel, unsigned
 from amortize_cli.problem.constraints import Constraints, Rows, stacked
+from amortize_cli.proof.feasibility import holds
 
 # A row stands in every relaxation once it has been broken this often.
 BREACHES_TO_STAND = 2
@@ -50,6 +51,13 @@ class LazyRows:
             found += new.values()
             self._keep(stacked(*new.values()))
         return is_rejected, stacked(*found) if found else None
+
+    def screen(self, assignments: np.ndarray) -> tuple[np.ndarray, Rows | None]:
+        """Tell which the class admits. Only those that meet the stated rows go to a separator."""
+        is_accepted = np.array([holds(self._constraints, chosen) for chosen in assignments], bool)
+        is_rejected, rows = self.broken_by(assignments[is_accepted])
+        is_accepted[is_accepted] = ~is_rejected
+        return is_accepted, rows
 
     def tightened(self, relaxation: Constraints, rows: Rows) -> Constraints:
         return self._relaxation(stacked(relaxation.rows, rows))

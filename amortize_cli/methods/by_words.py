@@ -15,11 +15,12 @@ from amortize_cli.methods.offers import offered_at_once
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.sentences import Sentences, as_assignments
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, Lists, Offers, Work
 from amortize_cli.structures.base import Structure, Structured
 
 # A search starts with these too. They are what it may cost to set up a few classes instead.
 MAX_SAVINGS = 100e6
+Search = Callable[[Any, Sentences, float], tuple[float, float]]
 
 
 @dataclass
@@ -27,7 +28,8 @@ class ByWords:
     kind: type[Structure]
     # Answers sentences. The source of those that needed more than the argmax becomes 1. It gets the
     # effort that earlier ones have saved for hard ones, and returns its effort and the savings.
-    search: Callable[[Any, Sentences, float], tuple[float, float]]
+    search: Search
+    rank: Search  # the same for several answers to each
 
     def likely_cost(self, problem: Problem) -> Cost | None:
         own = problem.constraints
@@ -56,3 +58,16 @@ class _Plan(NamedTuple):
         effort, _ = self.method.search(self.structure, found, 0.0)
         chosen = as_assignments(found.picks, len(some), work.chosen.shape[1])
         return Offers(chosen, found.facts["gap"].copy(), effort)
+
+    def list_best(
+        self, work: Work, programs: np.ndarray, places: int, budget: float, scratch: dict[str, Any]
+    ) -> Lists:
+        some = programs[: int(budget / self.each / places) + 1]
+        found = Sentences.in_matrix(work.sharpened, some, self.length, 1.0, places)
+        effort, _ = self.method.rank(self.structure, found, min(budget, MAX_SAVINGS))
+        shape, facts = (len(some), places, work.chosen.shape[1]), found.facts.reshape(-1, places)
+        chosen = as_assignments(found.picks, len(found.facts), shape[2]).reshape(shape)
+        is_listed = facts["status"] == OPTIMAL
+        gaps = np.where(is_listed[:, 0], np.where(is_listed, facts["gap"], 0.0).max(1), np.inf)
+        gaps[(facts["status"] == INFEASIBLE).any(1)] = -np.inf
+        return Lists(chosen, is_listed.sum(1), gaps, effort)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import kernel
-from amortize_cli.methods.diagram.evaluate import DEAD_END, GOAL, Diagram
+from amortize_cli.methods.diagram.detours import DEAD_END, GOAL
+from amortize_cli.methods.diagram.evaluate import Diagram
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.graph import leaving
 from amortize_cli.problem.network import unpack_network

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from amortize_cli.problem.structure import Problem
-    from amortize_cli.problem.work import Offers, Work
+    from amortize_cli.problem.work import Lists, Offers, Work
 
 
 class Cost(NamedTuple):
@@ -34,6 +34,16 @@ class Plan(Protocol):
         A plan may ignore `work.limits`, as they only narrow the feasible set. `scratch` starts
         empty and returns with later calls, one at a time.
         """
+        ...
+
+
+class Lister(Protocol):
+    """A plan that can also find several answers to a program."""
+
+    def list_best(
+        self, work: Work, programs: np.ndarray, places: int, budget: float, scratch: dict[str, Any]
+    ) -> Lists:
+        """List the best so many for the first few `programs`, on the terms of `Plan.answer`."""
         ...
 
 

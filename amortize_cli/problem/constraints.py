@@ -55,6 +55,7 @@ class Constraints:
 
     separators: tuple[Separator, ...] = ()  # the sources of lazy rows, which `rows` leaves out
     is_stored = True  # whether the fingerprint means the same to another process
+    open_rows = 0  # so many of the last rows are bounded by each program: see `Envelope`
     stated: Stated | None = None  # the user's own rows, if `prepare` has kept them
 
     def __init__(self, variables: int, rows: Rows) -> None:
@@ -88,25 +89,18 @@ class Constraints:
         own.separators, own.is_stored = (*self.separators, *separators), False
         return own
 
-    def excluding(self, chosen: np.ndarray) -> Constraints:
-        """Return the same feasible set less one assignment."""
-        count, signs = self.variables, 2 * chosen.astype(np.int64) - 1
-        bounds = np.array([-UNBOUNDED]), np.array([np.count_nonzero(chosen) - 1])
-        return self.with_rows(Rows(np.array([0, count]), np.arange(count), signs, *bounds))
+    def away_from(self, chosen: np.ndarray, distance: int = 1) -> Constraints:
+        """Return what differs from each row of `chosen` in at least so many variables."""
+        count, variables = chosen.shape
+        indptr, indices = np.arange(count + 1) * variables, np.tile(np.arange(variables), count)
+        upper = chosen.sum(1, np.int64) - min(distance, variables + 1)
+        signs = 2 * chosen.astype(np.int64).ravel() - 1
+        return self.with_rows(Rows(indptr, indices, signs, np.full(count, -UNBOUNDED), upper))
 
-    def within(self, limits: np.ndarray) -> Constraints:
-        """Return the feasible set of a program that has these `limits_of`."""
-        rows, (cells, lower, upper) = self.rows, limits.reshape(-1, 3).T
-        indices, data = [], []
-        for cell in cells.tolist():
-            row = cell - self.variables
-            own = slice(*rows.indptr[row : row + 2]) if row >= 0 else None
-            indices.append(np.array([cell]) if own is None else rows.indices[own])
-            data.append(np.array([1]) if own is None else rows.data[own])
-        indptr = np.cumsum([0, *map(len, data)])
-        return self.with_rows(
-            Rows(indptr, np.concatenate(indices), np.concatenate(data), lower, upper)
-        )
+    def within(self, locks: np.ndarray) -> Constraints:
+        """Return the feasible set of a program that has these limits on its variables."""
+        cells, lower, upper = (locks[name].copy() for name in ("cell", "low", "high"))
+        return self.with_rows(Rows(np.arange(len(cells) + 1), cells, 0 * cells + 1, lower, upper))
 
 
 def stacked(*blocks: Rows) -> Rows:

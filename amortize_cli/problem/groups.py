@@ -15,7 +15,7 @@ from amortize_cli.base.jit import inlined, kernel, unsigned
 from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.columns import pack_columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
-from amortize_cli.problem.propagation import FREE, propagate
+from amortize_cli.problem.propagation import FREE, nothing_fixed, propagate
 
 
 class Groups(NamedTuple):
@@ -32,7 +32,7 @@ class Groups(NamedTuple):
 
 def find_groups(constraints: Constraints) -> np.ndarray:
     """Return the groups in one array, which is cheap to hand to a compiled loop."""
-    return _find_groups(constraints.packed)
+    return _find_groups(constraints.packed, constraints.open_rows)
 
 
 def as_groups(packed: np.ndarray) -> Groups:
@@ -75,12 +75,13 @@ def best_option(groups: Groups, objective: np.ndarray, group: int) -> tuple[int,
 
 
 @kernel
-def _find_groups(packed_rows: np.ndarray) -> np.ndarray:
+def _find_groups(packed_rows: np.ndarray, open_rows: int) -> np.ndarray:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
-    fixed, possible = propagate(variables, rows)
+    fixings = nothing_fixed(variables, rows)
+    fixed, possible = fixings.values, propagate(fixings)
     group_of, own_row = _partition(variables, rows)
     start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
-    side_rows = _violable_rows(rows, fixed, group_of, start)
+    side_rows = _violable_rows(rows, fixed, group_of, start, open_rows)
 
     columns = unpack_columns(variables, pack_columns(variables, rows, side_rows))
     return pack((start, options, group_of, own_row, fixed, side_rows, *columns[:]))
@@ -150,7 +151,7 @@ def _list_options(
 
 @inlined
 def _violable_rows(
-    rows: Rows, fixed: np.ndarray, group_of: np.ndarray, start: np.ndarray
+    rows: Rows, fixed: np.ndarray, group_of: np.ndarray, start: np.ndarray, open_rows: int
 ) -> np.ndarray:
     count, groups = len(rows.lower), len(start) - 1
     side, sides = np.empty(count, np.int64), 0
@@ -171,7 +172,7 @@ def _violable_rows(
                 least += min(lowest[group], 0) if avoidable else lowest[group]
                 most += max(highest[group], 0) if avoidable else highest[group]
                 seen[group] = 0
-        if least < rows.lower[row] or most > rows.upper[row]:
+        if least < rows.lower[row] or most > rows.upper[row] or row >= count - open_rows:
             side[sides] = row
             sides += 1
     return side[:sides]

@@ -16,10 +16,10 @@ import xxhash
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.vectors import are_equal
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.stated import Stated
 
 MEMO_BYTES = 16 << 20
 COMPARED_AT_ONCE = 4096
+_NO_WORDS = np.frombuffer(b"", np.uint32)
 
 
 class Ragged(NamedTuple):
@@ -35,19 +35,34 @@ class Ragged(NamedTuple):
         return self.values[self.offsets.item(index) : self.offsets.item(index + 1)]
 
 
-def group_layouts(offsets: np.ndarray, columns: list[Ragged]) -> tuple[np.ndarray, np.ndarray]:
-    """Group the rows whose objectives, at these offsets, are equally long and whose columns agree.
+class Layouts(NamedTuple):
+    of_rows: np.ndarray
+    firsts: np.ndarray  # the first row of each
 
-    Returns each row's layout, and the first row of each layout.
-    """
-    layouts, firsts = np.zeros(len(offsets) - 1, np.int64), np.empty(len(offsets), np.int64)
-    firsts[0], no_words = 0, np.frombuffer(b"", np.uint32)
-    found = _refine(layouts, firsts, 1, no_words, offsets, 0)
-    for values, offsets, present in columns:
-        if present is not None:
-            found = _refine(layouts, firsts, found, no_words, np.append(0, present.cumsum()), 0)
-        found = _refine(layouts, firsts, found, _words(values), offsets, values.itemsize // 4)
-    return layouts, firsts[:found]
+    def refined(self, columns: list[Ragged], by_content: bool = True) -> Layouts:
+        """Tell apart the rows whose lists differ, or only those whose lengths do."""
+        layouts, found = self.of_rows.copy(), len(self.firsts)
+        firsts = np.empty(len(layouts) + 1, np.int64)
+        firsts[:found] = self.firsts
+        for values, offsets, present in columns:
+            if present is not None:
+                counted = np.append(0, present.cumsum())
+                found = _refine(layouts, firsts, found, _NO_WORDS, counted, 0)
+            words, width = (_words(values), values.itemsize // 4) if by_content else (_NO_WORDS, 0)
+            found = _refine(layouts, firsts, found, words, offsets, width)
+        return Layouts(layouts, firsts[:found])
+
+
+def group_layouts(offsets: np.ndarray, columns: list[Ragged]) -> Layouts:
+    """Group the rows whose objectives, at these offsets, are as long and whose columns agree."""
+    alike = Layouts(np.zeros(len(offsets) - 1, np.int64), np.zeros(1, np.int64))
+    return alike.refined([Ragged(_NO_WORDS, offsets)], by_content=False).refined(columns)
+
+
+def split_by(labels: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Return the rows of each label that any has, in their order."""
+    order = labels.argsort(kind="stable")
+    return np.split(rows[order], np.diff(labels[order]).nonzero()[0] + 1) if len(rows) else []
 
 
 def layout_keys(variables: np.ndarray, columns: dict[str, Ragged], rows: np.ndarray) -> list[bytes]:
@@ -84,11 +99,9 @@ class LayoutMemo:
             self._known.move_to_end(key)
         return known
 
-    def add(self, key: Hashable, variables: int, arrays: dict[str, np.ndarray]) -> Constraints:
-        """Validate one row, given its non-null constraint columns, and return its class."""
-        return self.keep(key, Stated.in_columns(variables, arrays).as_class())
-
     def keep(self, key: Hashable, constraints: Constraints) -> Constraints:
+        if (replaced := self._known.pop(key, None)) is not None:
+            self._nbytes -= replaced.nbytes
         self._known[key] = constraints
         self._nbytes += constraints.nbytes
         while self._nbytes > MEMO_BYTES:

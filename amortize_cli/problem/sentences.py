@@ -1,6 +1,8 @@
 """Programs of one structure and any lengths, which a search answers without making classes.
 
-Each word takes one of its options. Its *pick* is the number of that option.
+Each word takes one of its options. Its *pick* is the number of that option. Where several answers
+are wanted, `places`, `facts` and `values` have an entry for each rank of each sentence. A rank that
+does not exist is INFEASIBLE.
 """
 
 from __future__ import annotations
@@ -9,7 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.problem.work import FACTS
+from amortize_cli.base.jit import kernel
+from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
+from amortize_cli.problem.limits import Limits
+from amortize_cli.problem.work import FACTS, INFEASIBLE, OPTIMAL
 
 
 class Sentences(NamedTuple):
@@ -38,24 +43,63 @@ class Sentences(NamedTuple):
         scores.flags.writeable = False  # One type, so that the loops are compiled once.
         signs = np.ones(count) if signs is None else signs
         constants = np.zeros(count) if constants is None else constants
-        facts, values = np.zeros(count, FACTS), np.empty(count)
+        facts, values = np.zeros(len(places), FACTS), np.full(len(places), np.nan)
         return cls(scores, starts, lengths, signs, constants, places, picks, facts, values)
 
     @classmethod
     def in_matrix(
-        cls, matrix: np.ndarray, programs: np.ndarray, words: int, sign: float
+        cls,
+        matrix: np.ndarray,
+        programs: np.ndarray,
+        words: int,
+        sign: float,
+        ranks: int = 1,
+        constants: np.ndarray | None = None,
     ) -> Sentences:
         count, starts = len(programs), programs * matrix.shape[1]
-        places, picks = np.arange(count) * words, np.zeros(count * words, np.int64)
+        places, picks = np.arange(count * ranks) * words, np.zeros(count * ranks * words, np.int64)
         lengths, signs = np.full(count, words), np.full(count, sign)
-        return cls.of(matrix.reshape(-1), starts, lengths, places, picks, signs)
+        return cls.of(matrix.reshape(-1), starts, lengths, places, picks, signs, constants)
+
+    @property
+    def ranks(self) -> int:
+        return len(self.places) // max(len(self.starts), 1)
+
+    def unfinished(self) -> np.ndarray:
+        """The sentences that are invalid, or whose search has left a rank open."""
+        status = self.facts["status"].reshape(len(self.starts), self.ranks)
+        is_ended = (status == OPTIMAL).all(1) | (status == INFEASIBLE).any(1)
+        return (~is_ended).nonzero()[0]
+
+    def order_ranks(self) -> None:
+        """Put each sentence's answers in the order of their values, which costs give roughly."""
+        gains = self.values.reshape(-1, self.ranks) * self.signs[:, None]
+        for item in (gains[:, 1:] > gains[:, :-1]).any(1).nonzero()[0].tolist():
+            own = item * self.ranks + np.arange(self.ranks)
+            order, words = (
+                own[np.argsort(-gains[item], kind="stable")],
+                np.arange(self.lengths[item]),
+            )
+            self.picks[self.places[own, None] + words] = self.picks[
+                self.places[order, None] + words
+            ]
+            self.facts[own], self.values[own] = self.facts[order], self.values[order]
+
+    def locked(self, locks: Limits, sizes: np.ndarray) -> Sentences:
+        """Forbid the other options of each locked word. `sizes` has the numbers of variables."""
+        if not len(locks.starts):
+            return self
+        scores, widths = self.scores.copy(), sizes // np.maximum(self.lengths, 1)
+        _forbid_rivals(scores, self.starts, widths, self.signs, *locks)
+        scores.flags.writeable = False
+        return self._replace(scores=scores)
 
     def between(self, first: int, stop: int) -> Sentences:
         """The answers to the part go to the whole."""
-        shared = self.scores, self.picks
-        return Sentences(
-            *(own if any(own is s for s in shared) else own[first:stop] for own in self)
-        )
+        own = slice(first * self.ranks, stop * self.ranks)
+        asked = (array[first:stop] for array in self[1:5])
+        answers = self.places[own], self.picks, self.facts[own], self.values[own]
+        return Sentences(self.scores, *asked, *answers)  # type: ignore[call-arg]
 
 
 def as_assignments(picks: np.ndarray, count: int, variables: int) -> np.ndarray:
@@ -64,3 +108,25 @@ def as_assignments(picks: np.ndarray, count: int, variables: int) -> np.ndarray:
     if len(picks):
         chosen.reshape(-1)[np.arange(0, chosen.size, chosen.size // len(picks)) + picks] = 1
     return chosen
+
+
+@kernel
+def _forbid_rivals(
+    scores: np.ndarray,
+    starts: np.ndarray,
+    widths: np.ndarray,
+    signs: np.ndarray,
+    lock_starts: np.ndarray,
+    locks: np.ndarray,
+) -> None:
+    """An invalid score stays, so that it is still refused."""
+    for item in range(len(starts)):
+        own, width = scores[starts[item] :], widths[item]
+        for at in range(lock_starts[item], lock_starts[item + 1]):
+            first = locks[at].cell // width * width
+            for rival in range(first, first + width):
+                if (
+                    rival != locks[at].cell
+                    and signs[item] * own[rival] <= MAX_OBJECTIVE_COEFFICIENT
+                ):
+                    own[rival] = -signs[item] * np.inf

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined
+from amortize_cli.problem.limits import NO_LIMITS, Limits
 
 OPEN, OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN, INVALID = range(6)
 STATUSES = ("open", "optimal", "feasible", "infeasible", "unknown", "invalid")
@@ -21,46 +21,45 @@ FACTS = np.dtype(
         ("tolerance", "f8"),  # the largest gap that still counts as optimal
         ("gap", "f8"),  # a proven limit on what any feasible assignment gains over `chosen`
         ("key", "i8"),  # the hash of the class_key, or 0
+        ("constant", "f8"),  # what the value has beside the scores
+        ("gap_share", "f4"),  # a gap of this share of the value is small enough to stop at
+        ("seconds", "f4"),  # spent so far, if there is a time limit
         ("status", "u1"),
         ("source", "u1"),
         ("has_answer", "?"),  # whether `chosen` has passed the check
         ("is_narrowed", "?"),  # by -inf or by limits, so that it says nothing of its class
         ("has_penalty", "?"),
         ("is_sharpened", "?"),
+        ("has_bonus", "?"),  # for a lock. The scale is then that of the bonus
+        ("is_begun", "?"),  # whether it has had a stage for dear programs to itself
     ],
     align=True,
 )
-NO_LIMITS = np.zeros(0, np.int64)
-
-
-class Limit(NamedTuple):
-    """Tighter bounds for one program, on variable `cell` or on row `cell - variables`."""
-
-    cell: int
-    low: int
-    high: int
 
 
 class Work(NamedTuple):
-    """Kernels take these fields as separate arguments: a named tuple is slow to pass."""
-
     objectives: np.ndarray  # programs x variables, float64
     sharpened: np.ndarray  # the same with dominant penalties forbidden: what methods optimise
     chosen: np.ndarray  # programs x variables, uint8
     facts: np.ndarray  # FACTS, by program
-    limits: np.ndarray = NO_LIMITS  # where each program's limits start, then their three numbers
+    limits: Limits = NO_LIMITS
 
     @property
     def has_penalties(self) -> bool:
         return self.sharpened is not self.objectives
 
-    def limited(self, limits: list[list[Limit]]) -> Work:
-        """Return this work with some limits for each program. Its class's plans still serve."""
-        lengths = [3 * len(own) for own in limits]
-        self.facts["is_narrowed"] |= np.array(lengths, bool)
-        numbers = [number for own in limits for limit in own for number in limit]
-        starts = len(limits) + 1 + np.cumsum([0, *lengths])
-        return self._replace(limits=np.append(starts, np.array(numbers, np.int64)))
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """Kernels take them as separate arguments, as a named tuple is slow to pass."""
+        return *self[:4], *self.limits
+
+    def part(self, programs: np.ndarray) -> Work:
+        """Return a copy of some programs."""
+        stated = self.objectives[programs]
+        own = self.sharpened[programs] if self.has_penalties else stated
+        return Work(
+            stated, own, self.chosen[programs], self.facts[programs], self.limits.of(programs)
+        )
 
 
 class Offers(NamedTuple):
@@ -77,11 +76,19 @@ class Offers(NamedTuple):
         return cls(chosen[None], np.array([gap], np.float64), effort)
 
 
-@inlined
-def limits_of(limits: np.ndarray, program: int) -> np.ndarray:
-    """Return the cell, low and high of each of a program's limits, end to end."""
-    return limits[limits[program] : limits[program + 1]] if len(limits) else limits
+class Lists(NamedTuple):
+    """The best few assignments that a method has found for some programs, in any order.
 
+    A gap limits what any feasible assignment that is not listed gains over the worst that is. It is
+    -inf if there is no such assignment. As in `Offers`, nothing else need be true.
+    """
 
-def own_limits(work: Work, program: int) -> np.ndarray:
-    return limits_of.py_func(work.limits, program)  # type: ignore[attr-defined]
+    chosen: np.ndarray  # programs x places x variables, uint8
+    counts: np.ndarray  # of the places that are filled
+    gap: np.ndarray
+    effort: float = 0.0
+
+    @classmethod
+    def blank(cls, programs: int, places: int, variables: int) -> Lists:
+        chosen = np.zeros((programs, places, variables), np.uint8)
+        return cls(chosen, np.zeros(programs, np.int64), np.full(programs, np.inf))

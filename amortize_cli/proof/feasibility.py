@@ -10,7 +10,9 @@ from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.columns import Columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, unpack_rows
-from amortize_cli.problem.work import NO_LIMITS
+from amortize_cli.problem.limits import NO_LIMITS
+
+BROKEN, IN_DOUBT, SURE = range(3)
 
 
 class Check(NamedTuple):
@@ -22,7 +24,7 @@ class Check(NamedTuple):
 
 
 def holds(constraints: Constraints, chosen: np.ndarray) -> bool:
-    return _holds(constraints.packed, constraints.packed_columns, chosen, NO_LIMITS)
+    return _holds(constraints.packed, constraints.packed_columns, chosen, NO_LIMITS.limits)
 
 
 @inlined
@@ -35,22 +37,34 @@ def new_check(packed_rows: np.ndarray, packed_columns: np.ndarray) -> Check:
 
 @subroutine
 def is_feasible(check: Check, chosen: np.ndarray, limits: np.ndarray) -> bool:
-    columns, activity, holds = check.columns, check.activity, True
+    return _check(check, chosen, limits) >= IN_DOUBT
+
+
+@subroutine
+def is_surely_feasible(check: Check, chosen: np.ndarray, limits: np.ndarray) -> bool:
+    """Whether it also stays clear of the doubt in its limits."""
+    return _check(check, chosen, limits) == SURE
+
+
+@inlined
+def _check(check: Check, chosen: np.ndarray, limits: np.ndarray) -> int:
+    columns, activity, verdict = check.columns, check.activity, SURE
     for at in range(list_ones(chosen, check.active)):
         variable = check.active[at]
         for k in range(unsigned(columns.start[variable]), unsigned(columns.start[variable + 1])):
             activity[unsigned(columns.rows[k])] += columns.data[k]
-    for at in range(0, len(limits), 3):
-        row = limits[at] - len(chosen)
-        value = activity[row] if row >= 0 else signed(chosen[limits[at]])
-        holds &= limits[at + 1] <= value <= limits[at + 2]
+    for at in range(len(limits)):
+        limit, row = limits[at], limits[at].cell - len(chosen)
+        value = activity[row] if row >= 0 else signed(chosen[limit.cell])
+        room = min(value - limit.low, limit.high - value)
+        verdict = min(verdict, (room >= 0) + (room >= limit.doubt))
     # No activity or bound reaches 2^62, so a difference is negative only if the row is violated.
     signs = 0
     for row in range(len(activity)):
         signs |= (activity[row] - check.lower[row]) | (check.upper[row] - activity[row])
     for row in range(len(activity)):
         activity[row] = 0
-    return holds and signs >= 0
+    return verdict if signs >= 0 else BROKEN
 
 
 @kernel

@@ -9,8 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, light_kernel, subroutine
+from amortize_cli.base.jit import inlined, kernel, light_kernel, subroutine
 from amortize_cli.base.vectors import copy
+from amortize_cli.problem.work import Work
 
 # A finite score at or below this counts at face value, but does not set the scale.
 MASK = -1e9
@@ -42,6 +43,22 @@ def sharpen(objective: np.ndarray) -> bool:
         if -np.inf < objective[variable] <= threshold:
             objective[variable], found = -np.inf, True
     return found
+
+
+@kernel
+def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray) -> np.ndarray:
+    """The objectives lie end to end."""
+    sharpened = objectives.copy()
+    for program in range(len(facts)):
+        if facts[program].has_penalty:
+            facts[program].is_sharpened = sharpen(sharpened[starts[program] : starts[program + 1]])
+    return sharpened
+
+
+def sharpened_work(work: Work) -> Work:
+    starts = np.arange(len(work.facts) + 1) * work.objectives.shape[1]
+    sharpened = sharpened_copy(work.objectives.ravel(), starts, work.facts)
+    return work._replace(sharpened=sharpened.reshape(work.objectives.shape))
 
 
 @light_kernel

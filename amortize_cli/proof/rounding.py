@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, subroutine
+from amortize_cli.base.jit import inlined, light_kernel, subroutine
 
 ROUNDOFF = 2.0**-53
 # The pieces of an exact sum share no bit, and floats have fewer than this many.
@@ -24,7 +24,10 @@ def sum_from_above(left: float, right: float) -> float:
     return total if total == total else np.inf
 
 
-@subroutine
+sum_above = sum_from_above.py_func  # type: ignore[attr-defined]
+
+
+@light_kernel
 def lead(objective: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> tuple[float, float]:
     """Limit, from below and from above, how much more one assignment scores than another."""
     total = lost = noise = 0.0
@@ -36,6 +39,15 @@ def lead(objective: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> tuple[
     total += lost
     error = 4 * ROUNDOFF * (noise + abs(total))
     return (total - error, total + error) if error < np.inf else (-np.inf, np.inf)
+
+
+@subroutine
+def score_of(objective: np.ndarray, chosen: np.ndarray) -> float:
+    total = lost = 0.0
+    for variable in range(len(objective)):
+        if chosen[variable]:
+            total, lost = add_compensated(total, lost, objective[variable])
+    return total + lost
 
 
 @inlined

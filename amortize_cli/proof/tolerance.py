@@ -16,6 +16,8 @@ MAX_TOLERANCE = 5e-7
 MODEST = 100.0
 # A proof gets a share of the tolerance, so that it can also serve smaller objectives.
 TOLERANCE_SHARE = 0.125
+# A search for an answer within a share of its value leaves this much of that to rounding.
+SEARCH_SHARE, CHECK_SHARE = 0.99, 1 - 1e-6
 _FRACTION_BITS = (1 << 52) - 1
 
 
@@ -39,6 +41,13 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.recor
     if largest > MODEST:
         _measure_large_scores(objective, facts)
     return largest <= MAX_OBJECTIVE_COEFFICIENT or is_valid(objective, 0, len(objective), 1.0)
+
+
+@inlined
+def leeway(facts: np.record, score: float) -> float:
+    """The gap at which an answer with this sum of scores is good enough for the user."""
+    value = abs(score + facts.constant)
+    return CHECK_SHARE * facts.gap_share * value if value < np.inf else 0.0
 
 
 @kernel

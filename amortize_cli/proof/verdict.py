@@ -7,6 +7,7 @@ import numpy as np
 from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.limits import Limits, limits_of
 from amortize_cli.problem.work import (
     FEASIBLE,
     INFEASIBLE,
@@ -15,11 +16,11 @@ from amortize_cli.problem.work import (
     UNKNOWN,
     Offers,
     Work,
-    limits_of,
 )
-from amortize_cli.proof.feasibility import Check, is_feasible, new_check
+from amortize_cli.proof.feasibility import Check, is_surely_feasible, new_check
 from amortize_cli.proof.masks import unsharpen
-from amortize_cli.proof.rounding import lead, sum_from_above
+from amortize_cli.proof.rounding import lead, score_of, sum_from_above
+from amortize_cli.proof.tolerance import leeway
 
 # What becomes of a program that an offer leaves unproven.
 PASS_ON = 0
@@ -48,8 +49,23 @@ def judge(
         accepted = np.ascontiguousarray(offers.is_accepted)
     still_open = np.empty(len(programs), np.int64)
     offered = offers.chosen, offers.gap, accepted
-    count = _judge(*rows, programs, *offered, sources, ending, still_open, *work)
+    count = _judge(*rows, programs, *offered, sources, ending, still_open, *work.arrays)
     return still_open[:count]
+
+
+def are_within_gap(work: Work, gaps: np.ndarray) -> np.ndarray:
+    """Whether these gaps of what is chosen are as small as the user has asked."""
+    return _are_within_gap(work.objectives, work.chosen, work.facts, gaps)
+
+
+@kernel
+def _are_within_gap(
+    objectives: np.ndarray, chosen: np.ndarray, facts: np.ndarray, gaps: np.ndarray
+) -> np.ndarray:
+    within = np.empty(len(gaps), np.bool_)
+    for at in range(len(gaps)):
+        within[at] = gaps[at] <= leeway(facts[at], score_of(objectives[at], chosen[at]))
+    return within
 
 
 @kernel
@@ -67,9 +83,10 @@ def _judge(
     sharpened: np.ndarray,
     chosen: np.ndarray,
     facts: np.ndarray,
+    limit_starts: np.ndarray,
     limits: np.ndarray,
 ) -> int:
-    work = Work(objectives, sharpened, chosen, facts, limits)
+    work = Work(objectives, sharpened, chosen, facts, Limits(limit_starts, limits))
     check = new_check(packed_rows, packed_columns)
     return _judge_each(check, work, programs, offered, gaps, accepted, sources, ending, still_open)
 
@@ -86,7 +103,7 @@ def _judge_each(
     ending: int,
     still_open: np.ndarray,
 ) -> int:
-    count = 0
+    count, (starts, limits) = 0, work.limits
     for at in range(len(programs)):
         program, offer, gap = programs[at], offered[at], gaps[at]
         facts, objective, held = work.facts[program], work.sharpened[program], work.chosen[program]
@@ -97,12 +114,14 @@ def _judge_each(
                 facts.gap, may_end = np.inf, False
             else:
                 facts.status = INFEASIBLE
-        elif gap > -np.inf and not _uses_forbidden(facts, objective, offer):
-            is_answer = is_feasible(check, offer, limits_of(work.limits, program))
+        elif gap > -np.inf and not uses_forbidden(facts, objective, offer):
+            is_answer = is_surely_feasible(check, offer, limits_of(starts, limits, program))
             is_answer &= accepted[min(at, len(accepted) - 1)]
             gap = max(gap, 0.0) if is_answer or facts.is_sharpened else gap
             _keep_best(facts, objective, held, offer, gap, is_answer)
             may_end |= is_answer and ending >= IF_FEASIBLE and gap < np.inf
+        if facts.gap_share and facts.has_answer:
+            may_end |= facts.gap <= leeway(facts, score_of(objective, held))
 
         if facts.has_answer and facts.gap <= facts.tolerance and ending != APPROXIMATE:
             facts.status = OPTIMAL
@@ -119,7 +138,7 @@ def _judge_each(
 
 
 @inlined
-def _uses_forbidden(facts: np.record, objective: np.ndarray, chosen: np.ndarray) -> bool:
+def uses_forbidden(facts: np.record, objective: np.ndarray, chosen: np.ndarray) -> bool:
     found = False
     if facts.is_narrowed or facts.is_sharpened:
         for variable in range(len(chosen)):

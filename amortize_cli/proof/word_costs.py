@@ -13,7 +13,7 @@ import numpy as np
 from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
 from amortize_cli.base.vectors import bits_of, float_of, in_order
 from amortize_cli.problem.sentences import Sentences
-from amortize_cli.problem.work import INFEASIBLE, INVALID, OPTIMAL
+from amortize_cli.problem.work import INFEASIBLE, INVALID, OPEN, OPTIMAL
 from amortize_cli.proof.rounding import MAX_PIECES, ROUNDOFF, accurate_sum, add_compensated
 from amortize_cli.proof.tolerance import load
 
@@ -41,9 +41,9 @@ def new_room(words: int, width: int) -> Room:
 
 
 @inlined
-def open_sentence(all_: Sentences, item: int, width: int, room: Room) -> Sentence:
-    """Load its objective, and mark it if that is invalid."""
-    words, place, facts = all_.lengths[item], all_.places[item], all_.facts[item]
+def open_sentence(all_: Sentences, item: int, first: int, width: int, room: Room) -> Sentence:
+    """Load its objective, and mark it if that is invalid. Its answers start at `first`."""
+    words, place, facts = all_.lengths[item], all_.places[first], all_.facts[first]
     objective = room.objective[: words * width]
     if not load(all_.scores[all_.starts[item] :], all_.signs[item], objective, facts):
         facts.status = INVALID
@@ -102,13 +102,32 @@ def settle(sentence: Sentence, facts: np.record, is_allowed: bool, least_cost: i
 
 
 @inlined
-def note_value(all_: Sentences, item: int, sentence: Sentence, room: Room) -> None:
+def later_rank(all_: Sentences, sentence: Sentence, answer: int) -> Sentence:
+    """Return the sentence with the picks of an answer, whose facts start as those before it."""
+    all_.facts[answer] = all_.facts[answer - 1]
+    all_.facts[answer].status, all_.facts[answer].has_answer = OPEN, False
+    place = all_.places[answer]
+    return Sentence(
+        sentence.objective, sentence.bests, all_.picks[place : place + len(sentence.picks)]
+    )
+
+
+@inlined
+def rule_out(sentence: Sentence, facts: np.record, most: int) -> None:
+    """Every answer that is left costs `most`. Unless the scores could reach that, there is none."""
+    dearest = 2 * facts.scale * units_per_score(sentence, facts) * len(sentence.picks)
+    if dearest < most / 2 and not facts.has_penalty:
+        facts.status, facts.gap = INFEASIBLE, -np.inf
+
+
+@inlined
+def note_value(all_: Sentences, item: int, answer: int, sentence: Sentence, room: Room) -> None:
     """In the user's sense, or NaN for none."""
     words, width = sentence.objective.shape
     sign, total = all_.signs[item], np.nan
-    if all_.facts[item].status == OPTIMAL:
+    if all_.facts[answer].status == OPTIMAL:
         for word in range(words):
             room.active[word] = word * width + sentence.picks[word]
         constant = sign * all_.constants[item]
         total = accurate_sum(constant, room.objective, room.active[:words], room.pieces)
-    all_.values[item] = sign * total + 0.0  # not -0
+    all_.values[answer] = sign * total + 0.0  # not -0

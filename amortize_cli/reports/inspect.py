@@ -89,7 +89,7 @@ def _check(
     progress: Callable[[int], object],
 ) -> float:
     """Count and sample every row. Return the seconds that finding the classes took."""
-    classifier, seconds = Classifier(corpus.constraints), 0.0
+    classifier, seconds = Classifier(corpus.constraints, shares_matrices=True), 0.0
     for file in corpus.files:
         with closing(file.read(file.first_row, file.stop, keys=True)) as reader:
             for rows in reader:

@@ -6,6 +6,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,9 @@ from amortize_cli.base import clock
 from amortize_cli.base.settings import Settings
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.limits import Limits
 from amortize_cli.reports.redundancy import solution_hashes
-from amortize_cli.schedule.batch import Batch, Programs, Sample
+from amortize_cli.schedule.batch import Batch, Programs, Sample, Shared
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.structures.base import Structured
 
@@ -55,7 +57,7 @@ class Reservoir:
         if rank <= self._floor:
             return
         shared = self._classes.setdefault(sample.constraints.fingerprint, sample.constraints)
-        heapq.heappush(self._heap, (rank, row, Sample(shared, sample.objective)))
+        heapq.heappush(self._heap, (rank, row, sample._replace(constraints=shared)))
         self._count(sample, 1)
         while len(self._heap) > (self._size if self._bytes_left >= 0 else 1):
             self._floor, _, dropped = heapq.heappop(self._heap)
@@ -134,9 +136,29 @@ def _numbered(samples: list[Sample]) -> tuple[list[Constraints], np.ndarray]:
 
 
 def _batch(samples: list[Sample]) -> Batch:
-    classes, class_of = _numbered(samples)
+    """Put programs together again, to be solved as in a run."""
+    members: dict[object, list[int]] = {}
+    for row, sample in enumerate(samples):
+        members.setdefault(sample.alone.key if sample.alone else sample.constraints, []).append(row)
+    classes, shared, class_of = [], {}, np.empty(len(samples), np.int64)
+    for owner, rows in enumerate(members.values()):
+        class_of[rows], own = owner, samples[rows[0]].constraints
+        if alike := [alone for row in rows if (alone := samples[row].alone)]:
+            bounds = (
+                np.vstack([one.lower for one in alike]),
+                np.vstack([one.upper for one in alike]),
+            )
+            bounded = replace(alike[0], lower=bounds[0], upper=bounds[1])
+            own, shared[owner] = bounded.envelope() or own, Shared(np.array(rows), bounded)
+        classes.append(own)
     values = np.concatenate([sample.objective for sample in samples])
     values.setflags(write=False)  # as from a file, so that one compiled loop serves both
-    offsets = np.cumsum([0, *(len(sample.objective) for sample in samples)])
-    zeros = np.zeros(len(samples))
-    return Batch(Programs(values, offsets, zeros + 1, zeros, 0 * class_of, class_of), classes)
+    offsets, zeros = (
+        np.cumsum([0, *(len(own.objective) for own in samples)]),
+        np.zeros(len(samples)),
+    )
+    locked = [sample.locks.own(0)["cell"] for sample in samples]
+    locks = Limits.of_locks(np.concatenate(locked), np.cumsum([0, *map(len, locked)]))
+    return Batch(
+        Programs(values, offsets, zeros + 1, zeros, 0 * class_of, class_of, locks), classes, shared
+    )

@@ -77,12 +77,12 @@ def _timed(samples: list[Sample], settings: Settings, seconds: float) -> Timings
 
     engine = Engine(Settings("baseline", gap=settings.gap), solver=timed_build)
     # The first row goes twice: a process's first solve is slow, which a full run pays only once.
-    for constraints, objective in [*samples[:1], *samples]:
+    for constraints, objective, locks, _ in [*samples[:1], *samples]:
         if (left := deadline - clock.now()) <= 0:
             break
         limit = min(left, settings.time_limit or left)
         engine.context.settings = replace(engine.context.settings, time_limit=limit)
-        work, built, started = load_matrix(objective[None]), len(builds), clock.now()
+        work, built, started = load_matrix(objective[None], 1.0, locks), len(builds), clock.now()
         engine.solve(constraints, work)
         if clock.now() < deadline or not solves:
             solves.append(clock.now() - started - sum(builds[built:]))

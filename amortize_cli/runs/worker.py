@@ -31,6 +31,7 @@ from amortize_cli.problem.work import INVALID, OPEN, STATUSES
 from amortize_cli.runs.checkpoints import ROW_COLUMN, Checkpoints, Segment
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.own_answers import CachePlan, Watch, hashes_of
+from amortize_cli.runs.slow import SLOW_SECONDS, SlowPrograms
 from amortize_cli.schedule.batch import Answers, Batch, Sample
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sources import source_names
@@ -105,7 +106,8 @@ class Worker:
         self.engine.context.counts["inference_seconds"] += clock.now() - started  # type: ignore
         view, uses_all = self.engine.cache.view, job.plan.allowed is None
         self.watch = Watch(view.shared, job.plan) if view and uses_all else None
-        self.classifier = Classifier(job.constraints)
+        ranks = options.settings.best, options.settings.min_distance
+        self.classifier = Classifier(job.constraints, self.engine.takes_short_cuts, *ranks)
         self._next_save = time.monotonic() + CACHE_SAVE_SECONDS
         # Collecting after each batch spares listing the many batches that teach nothing.
         self._learns_seldom = options.settings.scheme == "auto" and not job.warming
@@ -199,6 +201,7 @@ class _BatchRun:
         engine, batch, first_row = self._worker.engine, self._batch, self._rows.first_row
         next_look = time.monotonic() + LOOK_SECONDS
         next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
+        slow = SlowPrograms(self._job.checkpoints, self._rows.ids, first_row)
 
         def pulse() -> None:
             nonlocal next_look, next_checkpoint
@@ -206,6 +209,7 @@ class _BatchRun:
                 with clock.paused():
                     self._worker.look_around()
                     progress(rows_before + batch.count_answered())
+                    slow.name(batch.slow_programs(SLOW_SECONDS))
                 if time.monotonic() > next_checkpoint:
                     self._save("partial")
                     next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import time
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
@@ -14,17 +15,21 @@ from amortize_cli.base.jit import kernel, light_kernel, unsigned
 from amortize_cli.base.scratch import borrowed_floats, untouched_floats
 from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.envelope import Envelope
 from amortize_cli.problem.faults import Faults
+from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.sentences import Sentences
-from amortize_cli.problem.work import FACTS, OPEN, OPTIMAL, Work
+from amortize_cli.problem.work import FACTS, FEASIBLE, OPEN, OPTIMAL, Work
+from amortize_cli.proof.masks import sharpened_copy
 from amortize_cli.proof.rounding import MAX_PIECES
 from amortize_cli.proof.tolerance import is_valid, load
+from amortize_cli.schedule.bounded import Bounded
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import (
     block_scores,
     objective_fault,
-    sharpened_copy,
     value_and_bound,
+    values_and_bounds,
 )
 from amortize_cli.schedule.sentences import is_searched, search
 from amortize_cli.schedule.sharing import threads_for, work_through
@@ -42,6 +47,7 @@ class Programs(NamedTuple):
     constants: np.ndarray
     keys: np.ndarray
     class_of: np.ndarray
+    locks: Limits = NO_LIMITS
 
 
 class Answers(NamedTuple):
@@ -70,11 +76,29 @@ class Answers(NamedTuple):
         return Answers(status, source, value, bound, offsets, active)
 
 
+class Shared(NamedTuple):
+    """The programs of a class that is an envelope."""
+
+    rows: np.ndarray  # ascending
+    bounded: Bounded  # in that order
+
+
+class InHand(NamedTuple):
+    """A program that is being worked on."""
+
+    row: int
+    objective: np.ndarray
+    chosen: np.ndarray
+    facts: np.void
+
+
 class Sample(NamedTuple):
     """One program on its own, to be maximised."""
 
     constraints: Constraints
     objective: np.ndarray
+    locks: Limits = NO_LIMITS
+    alone: Bounded | None = None  # if it would go to an envelope first
 
 
 class _Block(NamedTuple):
@@ -88,9 +112,15 @@ class _Block(NamedTuple):
 
 
 class Batch:
-    def __init__(self, programs: Programs, classes: list[Constraints]) -> None:
-        self._programs, self._classes = programs, classes
-        values, offsets, signs, _, _, class_of = programs
+    def __init__(
+        self,
+        programs: Programs,
+        classes: list[Constraints],
+        shared: dict[int, Shared] | None = None,
+    ) -> None:
+        self._programs, self._classes, self._shared = programs, classes, shared or {}
+        self._begun: dict[int, float] = {}
+        values, offsets, signs, _, _, class_of, _ = programs
         invalid = _invalid_programs(values, offsets, signs, class_of)
         self.faults: Faults = {
             row: objective_fault(values[offsets[row] : offsets[row + 1]], signs[row])
@@ -114,7 +144,20 @@ class Batch:
     def solve(self, engine: Engine) -> None:
         """Answer every valid program. If the engine's pulse raises, those done so far stand."""
         self._search(engine)
-        work_through(engine.context.jobs, partial(self._solve_block, engine), 0, len(self._order))
+        solve_block = partial(self._solve_block, engine)
+        work_through(engine.context.jobs, solve_block, 0, len(self._order))
+        if self._shared:
+            self._sort_what_envelopes_left()
+            work_through(engine.context.jobs, solve_block, 0, len(self._order))
+
+    def _sort_what_envelopes_left(self) -> None:
+        class_of = np.full(len(self._class_of), NO_CLASS)
+        for owner, (rows, bounded) in self._shared.items():
+            is_left = (self._codes[0, rows] == OPEN) & (self._class_of[rows] == owner)
+            for own, some in bounded.own_classes(is_left.nonzero()[0]):
+                class_of[rows[some]] = len(self._classes)
+                self._classes.append(own)
+        self._sort(class_of)
 
     def _sort(self, class_of: np.ndarray) -> None:
         offsets, self._class_of = self._programs.offsets, class_of
@@ -131,11 +174,12 @@ class Batch:
                 lengths[owner] = own.length
         for structure, lengths in by_structure.items():
             rows = (lengths[self._class_of] >= 0).nonzero()[0]
-            values, offsets, signs, constants, _, _ = self._programs
+            values, offsets, signs, constants, _, _, locks = self._programs
             words = lengths[self._class_of[rows]]
             places, picks = words.cumsum() - words, np.empty(words.sum(), np.int64)
             asked = offsets[rows], words, places, picks, signs[rows], constants[rows]
-            search(engine, structure, found := Sentences.of(values, *asked))
+            found = Sentences.of(values, *asked)
+            search(engine, structure, found.locked(locks.of(rows), np.diff(offsets)[rows]))
             noted = self._codes, self._figures, self._places, self._ones
             self._listed = _collect_picks(rows, offsets, *noted, self._listed, *found)
         if by_structure:
@@ -165,9 +209,9 @@ class Batch:
     ) -> tuple[int, int]:
         """Solve the block up to where more threads should share the rest. Return both numbers."""
         (rows, starts, objectives, chosen, facts), class_starts = block, self._class_starts
-        values, offsets, signs, _, keys, _ = self._programs
+        values, offsets, signs, constants, keys, _, locks = self._programs
         sharpened, done, threads = objectives, 0, 1
-        if _gather(values, offsets, signs, keys, rows, starts, objectives, facts):
+        if _gather(values, offsets, signs, constants, keys, rows, starts, objectives, facts):
             sharpened = sharpened_copy(objectives, starts, facts)
         while done < len(rows) and threads == 1:
             owner = bisect_right(class_starts, first + done) - 1
@@ -177,7 +221,12 @@ class Batch:
             scores = slice(at, at + shape[0] * shape[1])
             stated = objectives[scores].reshape(shape)
             own = stated if sharpened is objectives else sharpened[scores].reshape(shape)
-            work = Work(stated, own, chosen[scores].reshape(shape), facts[done:last])
+            limits = locks.of(rows[done:last]) if len(locks.starts) else locks
+            if isinstance(constraints, Envelope):
+                all_rows, bounded = self._shared[owner]
+                some = bounded.part(all_rows.searchsorted(rows[done:last]))
+                limits = constraints.limits_for(some.lower, some.upper, limits)
+            work = Work(stated, own, chosen[scores].reshape(shape), facts[done:last], limits)
             effort = engine.solve(constraints, work, ahead=class_stop - last)
             engine.context.pulse()
             threads = threads_for(
@@ -188,7 +237,7 @@ class Batch:
 
     def _collect(self, block: _Block, count: int, listed: int) -> int:
         """Note a block's first answers while they are in the cache. Return where their ones end."""
-        _, _, signs, constants, _, _ = self._programs
+        signs, constants = self._programs.signs, self._programs.constants
         found = self._codes, self._figures, self._places, self._ones, self._pieces
         return _collect(count, *block, signs, constants, *found, listed)
 
@@ -199,18 +248,50 @@ class Batch:
         return int(np.count_nonzero(done))
 
     def sample(self, row: int) -> Sample | None:
-        values, offsets, signs, _, _, class_of = self._programs
+        values, offsets, signs, _, _, class_of, locks = self._programs
         if class_of[row] == NO_CLASS or row in self.faults:
             return None
         objective = signs[row] * values[offsets[row] : offsets[row + 1]].astype(np.float64)
-        return Sample(self._classes[class_of[row]], objective)
+        own_locks = locks.of(np.array([row]))
+        if (shared := self._shared.get(class_of.item(row))) is None:
+            return Sample(self._classes[class_of[row]], objective, own_locks)
+        alone = shared.bounded.part(shared.rows.searchsorted([row]))
+        return Sample(alone.own_class(0), objective, own_locks, alone)
+
+    def slow_programs(self, seconds: float) -> list[tuple[int, float, float, float]]:
+        """Those in hand for so long, by the calls of this: row, time, best value and bound."""
+        now, slow = time.monotonic(), []
+        in_hand = list(self._in_hand())
+        self._begun = {own.row: self._begun.get(own.row, now) for own in in_hand}
+        for row, objective, chosen, facts in in_hand:
+            if (taken := now - self._begun[row]) >= seconds:
+                own, sign = np.array([facts], FACTS), self._programs.signs.item(row)
+                own["status"] = FEASIBLE
+                work = Work(objective[None], objective[None], chosen[None], own)
+                value, bound = values_and_bounds(sign, work, self._programs.constants[[row]])[:, 0]
+                value, bound = (
+                    value if facts["has_answer"] else np.nan,
+                    bound if abs(bound) < np.inf else np.nan,
+                )
+                slow.append((row, taken, float(value), float(bound)))
+        return slow
+
+    def _in_hand(self) -> Iterator[InHand]:
+        for rows, starts, objectives, chosen, facts in self._open_blocks.values():
+            for at in (facts["is_begun"] & (facts["status"] == OPEN)).nonzero()[0].tolist():
+                own = slice(*starts[at : at + 2])
+                yield InHand(rows.item(at), objectives[own], chosen[own], facts[at])
 
     def keys_by_class(self) -> Iterator[tuple[Constraints, np.ndarray]]:
         """Yield each class that has valid programs, with their keys."""
         spans = itertools.pairwise(self._class_starts)
-        for constraints, (first, last) in zip(self._classes, spans, strict=True):
-            if first < last:
-                yield constraints, self._programs.keys[self._order[first:last]]
+        for owner, (first, last) in enumerate(spans):
+            rows = self._order[first:last]
+            if shared := self._shared.get(owner):
+                for own, some in shared.bounded.own_classes(shared.rows.searchsorted(rows)):
+                    yield own, self._programs.keys[shared.rows[some]]
+            elif first < last:
+                yield self._classes[owner], self._programs.keys[rows]
 
     def answers(self) -> Answers:
         """What has been answered so far, valid until more is. The others have the status OPEN."""
@@ -260,6 +341,7 @@ def _gather(
     values: np.ndarray,
     offsets: np.ndarray,
     signs: np.ndarray,
+    constants: np.ndarray,
     keys: np.ndarray,
     order: np.ndarray,
     starts: np.ndarray,
@@ -271,7 +353,7 @@ def _gather(
     for at in range(len(order)):
         row, own = order[at], facts[at]
         load(values[offsets[row] :], signs[row], objectives[starts[at] : starts[at + 1]], own)
-        own.key = keys[row]
+        own.key, own.constant = keys[row], signs[row] * constants[row]
         has_penalties |= own.has_penalty
     return has_penalties
 
@@ -295,7 +377,8 @@ def _collect(
 ) -> int:
     for at in range(count):
         row, own = unsigned(rows[at]), facts[at]
-        found = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:])
+        is_ended = own.status != OPEN  # The others may come again, and there is room for one each.
+        found = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:]) if is_ended else 0
         codes[0, row], codes[1, row] = own.status, own.source
         figures[0, row], figures[1, row] = value_and_bound(
             signs[row],

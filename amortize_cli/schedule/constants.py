@@ -68,3 +68,23 @@ SENTENCES_AT_ONCE = 1024
 SENTENCES_TO_SHARE = 128
 # So many programs share a relaxation of a class with lazy rows. Each is slowed by the others' rows.
 LAZY_PROGRAMS_AT_ONCE = 32
+# Under a time limit a turn gets a third of what its program has left, as efforts are rough.
+EFFORT_BY_SECOND_LEFT = 0.33e9
+# It gets this however late it is, which answers most programs and is too little to notice.
+LEAST_TIMED_BUDGET = 300e3
+# What a program costs before any solving, if its bounds make it a class of its own.
+OWN_CLASS_EFFORT, OWN_CLASS_EFFORT_BY_SIZE = 150e3, 100
+# So many programs with equal bounds repay that, and gain plans and cuts which fit those bounds.
+ENOUGH_FOR_OWN_CLASS = 128
+# A list of the best answers holds this many bytes at most, and so do those of one call.
+MAX_LIST_BYTES = 1 << 26
+# Where a list has too few answers that are far enough apart, the next is so many times as long.
+LIST_GROWTH = 4
+# That goes on while a list costs less than this for each answer still wanted.
+EFFORT_FOR_A_RANK = 3e6
+# Under lazy rows an easy answer gets so many rounds, and this share of the time limit more.
+EASY_ROUNDS, EASY_SHARE, LEAST_OVERTIME = 50, 0.1, 0.01
+# For the k best, programs go in blocks whose answers have this many variables together.
+RANKED_BLOCK_SCORES = 1 << 22
+# A matrix needs so many rare bounds in a batch to repay its envelope.
+ENOUGH_FOR_ENVELOPE = 4

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,8 +18,12 @@ from amortize_cli.methods.by_words import MAX_SAVINGS
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import Work
+from amortize_cli.proof.locks import restate_bounds, with_locks_scored
+from amortize_cli.proof.ranks import Ranks
 from amortize_cli.reuse.learn import Learner
-from amortize_cli.schedule.schemes import SCHEMES
+from amortize_cli.schedule.ranking import Ranking
+from amortize_cli.schedule.scheduler import Scheduler
+from amortize_cli.schedule.schemes import SCHEMES, for_envelopes
 from amortize_cli.structures.base import Structured
 
 if TYPE_CHECKING:
@@ -59,28 +64,62 @@ class Engine:
         self._scheduler = SCHEMES["auto" if warming else settings.scheme](self.context)
         # Pruning within each key alone leaves a warmed cache complete for `--classes key` too.
         self._warmer = Learner(self.context) if warming else None
-        self.searches_first = settings.scheme == "auto" and not warming
+        # The other schemes are measurements, in which every program meets its own class.
+        self.takes_short_cuts = settings.scheme == "auto" and not warming
         self.searched: defaultdict[bytes, Searched] = defaultdict(Searched)  # by digest
+        self.effort = 0.0  # of all solves so far
 
     def solve(self, constraints: Constraints, work: Work, ahead: int | None = None) -> float:
         """End every program, and return the effort. `ahead` more follow, if that is known.
 
-        If the context's pulse raises, those ended so far stand.
+        If the context's pulse raises, those ended so far stand. An envelope may leave some open.
         """
-        if not len(programs := np.arange(len(work.facts))):
+        if not len(work.facts):
             return 0.0
+        self._begin(constraints, work)
+        effort = self._solve(constraints, work, ahead)
+        self.effort += effort
+        return effort
+
+    def rank(self, constraints: Constraints, work: Work, ranks: Ranks) -> float:
+        """Find several answers to each program, and return the effort."""
+        if not len(work.facts):
+            return 0.0
+        self._begin(constraints, work)
+        known = self.cache.acquire(constraints, 2)  # Its lists are worth keeping.
+        try:
+            return Ranking(self.context, self._solve, self.takes_short_cuts).rank(
+                known, work, ranks
+            )
+        finally:
+            self.cache.release(known)
+
+    def _begin(self, constraints: Constraints, work: Work) -> None:
         if constraints not in self.cache and not self._is_counted(constraints):
             self.context.counts["classes"] += 1
-        known = self.cache.acquire(constraints, 0) if self._warmer else None
+        if gap := self.context.settings.gap:
+            work.facts["gap_share"] = gap
+
+    def _solve(self, constraints: Constraints, work: Work, ahead: int | None = None) -> float:
+        programs, has_limits = np.arange(len(work.facts)), len(work.limits.starts) > 0
+        scheduler = self._for_envelopes if constraints.open_rows else self._scheduler
+        if not self._warmer and not has_limits:
+            return scheduler.solve(constraints, work, programs, ahead)
+        known = self.cache.acquire(constraints, 0)
         try:
-            effort = self._scheduler.solve(constraints, work, programs, ahead)
-            if self._warmer and known:
-                for program in programs.tolist():
-                    self._warmer.learn_unless_implied(known, work, program)
+            scored = with_locks_scored(known.problem.packed_groups, work) if has_limits else work
+            effort = scheduler.solve(constraints, scored, programs, ahead)
+            if has_limits:
+                restate_bounds(work, scored)
+            for program in programs.tolist() if self._warmer else ():
+                self._warmer.learn_unless_implied(known, work, program)  # type: ignore[union-attr]
             return effort
         finally:
-            if known:
-                self.cache.release(known)
+            self.cache.release(known)
+
+    @cached_property
+    def _for_envelopes(self) -> Scheduler:
+        return for_envelopes(self.context)
 
     def _is_counted(self, constraints: Constraints) -> bool:
         if not isinstance(constraints, Structured) or not constraints.is_bare:

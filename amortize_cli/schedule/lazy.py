@@ -10,13 +10,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amortize_cli.cache.context import Learn, Turn
+from amortize_cli.base import clock
+from amortize_cli.cache.context import Context, Learn, Turn
 from amortize_cli.cache.known import KnownClass, Preparation
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.work import INFEASIBLE, OPEN, OPTIMAL, Offers, Work
+from amortize_cli.problem.dive import easy_answer
+from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import INFEASIBLE, OPEN, Offers, Work
 from amortize_cli.proof.masks import unsharpen
+from amortize_cli.proof.rounding import lead, sum_above
 from amortize_cli.proof.verdict import LAST_WORD
-from amortize_cli.schedule.constants import LAZY_PROGRAMS_AT_ONCE
+from amortize_cli.schedule.constants import (
+    EASY_ROUNDS,
+    EASY_SHARE,
+    LAZY_PROGRAMS_AT_ONCE,
+    LEAST_OVERTIME,
+)
+from amortize_cli.schedule.deadlines import charge, seconds_left
 from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
@@ -35,10 +45,9 @@ class Lazy:
     def take_turn(
         self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
     ) -> Turn:
-        some, stated = programs[: self.at_once], work.objectives[programs[: self.at_once]]
-        own = work.sharpened[some] if work.has_penalties else stated
-        piece = Work(stated, own, work.chosen[some], work.facts[some])
+        piece = work.part(some := programs[: self.at_once])
         effort = self._solve(known, work, some, piece)
+        _offer_easy_answers(known, piece, self.inner.context)
         facts, names = piece.facts, source_names()
         for program in some[work.facts["is_sharpened"][some] & ~facts["is_sharpened"]].tolist():
             unsharpen(work.objectives, work.sharpened, work.facts, program)
@@ -59,12 +68,13 @@ class Lazy:
                 # An earlier answer still serves as a start. A bound may rest on other rows.
                 facts["status"][left], facts["gap"][left] = OPEN, np.inf
                 effort += self.inner.solve(relaxation, piece, left)
-                left = left[facts["has_answer"][left]]
+                context.pulse()
+                began, left = clock.now(), left[facts["has_answer"][left]]
                 is_rejected, rows = pool.broken_by(piece.chosen[left])
                 left = left[is_rejected]
                 facts["has_answer"][left] = False
                 if context.settings.time_limit is not None:
-                    left = left[facts["status"][left] == OPTIMAL]
+                    left = left[seconds_left(context.settings, piece, left) > 0]
                 if rows is None or not len(left):
                     return effort
                 # A callback with a tolerance may have accepted what its later rows cut off.
@@ -77,6 +87,8 @@ class Lazy:
                 )
                 if earlier is not standing:
                     context.cache.forget(earlier)
+                if context.settings.time_limit is not None:
+                    charge(piece, left, clock.now() - began)
         finally:
             pool.review()
             for spent in {relaxation, standing} - {pool.standing}:
@@ -93,3 +105,23 @@ class Lazy:
             own.ledger, own.preparations["simplex"] = shared[0], Preparation(scratches=shared[1])
             cache.release(own)
         return relaxation
+
+
+def _offer_easy_answers(known: KnownClass, piece: Work, context: Context) -> None:
+    """Where time ran out, dive instead of solving. Taking little breaks the fewest rows."""
+    facts, overtime = piece.facts, EASY_SHARE * (context.settings.time_limit or 0.0)
+    for program in (~facts["has_answer"] & (facts["status"] != INFEASIBLE)).nonzero()[0].tolist():
+        pool, objective = known.lazy_rows(context.counts), piece.sharpened[program]
+        relaxation = pool.standing.within(piece.limits.own(program))
+        began, plain = clock.now(), np.where(objective > -np.inf, -1.0, -np.inf)
+        for scores in (objective, plain) * EASY_ROUNDS:
+            if (easy := easy_answer(Problem(relaxation), scores)) is None:
+                break
+            if (rows := pool.broken_by(easy[None])[1]) is None:
+                loss = -lead(objective, easy, piece.chosen[program])[0]
+                facts["gap"][program] = sum_above(facts["gap"].item(program), loss)
+                piece.chosen[program], facts["has_answer"][program] = easy, True
+                break
+            if scores is plain and clock.now() - began > max(overtime, LEAST_OVERTIME):
+                break
+            relaxation = relaxation.with_rows(rows)

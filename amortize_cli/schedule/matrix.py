@@ -7,14 +7,15 @@ from collections.abc import Callable
 import numpy as np
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.base.jit import inlined, kernel, light_kernel
+from amortize_cli.base.jit import inlined, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
+from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
-from amortize_cli.proof.masks import sharpen
+from amortize_cli.proof.masks import sharpened_work
 from amortize_cli.proof.rounding import MAX_PIECES, accurate_sum, sum_from_above
 from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.constants import BLOCK_SCORES, MAX_BLOCK_SCORES, WORTH_CHECKING
@@ -22,6 +23,7 @@ from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sharing import threads_for, work_through
 
 VALID, HAS_PENALTIES = -1, -2
+NO_CONSTANT = np.zeros(1)
 
 
 class InvalidObjective(InputError):
@@ -35,26 +37,31 @@ def block_scores(variables: int) -> int:
 
 
 def solve_matrix(
-    engine: Engine, constraints: Constraints, matrix: np.ndarray, sign: float
+    engine: Engine,
+    constraints: Constraints,
+    matrix: np.ndarray,
+    sign: float,
+    limits: Limits = NO_LIMITS,
+    constant: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Maximise `sign * matrix`. Return the assignments, the facts, and the values and bounds."""
-    count, variables = matrix.shape
+    (count, variables), constants = matrix.shape, np.array([constant]) if constant else NO_CONSTANT
     if count == 1 or count * variables <= BLOCK_SCORES:
-        work = load_matrix(matrix, sign)
+        work = load_matrix(matrix, sign, limits, constants)
         engine.solve(constraints, work)
-        return work.chosen, work.facts, values_and_bounds(sign, work)
+        return work.chosen, work.facts, values_and_bounds(sign, work, constants)
 
     chosen, facts = np.empty(matrix.shape, np.uint8), np.empty(count, FACTS)
     figures, jobs = np.empty((2, count)), engine.context.jobs
 
     def solve_block(first: int, stop: int) -> tuple[int, int]:
         end = min(first + max(block_scores(variables) // variables, 1), stop)
-        work = load_matrix(matrix[first:end], sign)
+        work = load_matrix(matrix[first:end], sign, limits.between(first, end), constants)
         effort = engine.solve(constraints, work, ahead=count - end)
         if not first and effort > WORTH_CHECKING * work.chosen.size:
             refuse_invalid(matrix, sign)
         chosen[first:end], facts[first:end] = work.chosen, work.facts
-        figures[:, first:end] = values_and_bounds(sign, work)
+        figures[:, first:end] = values_and_bounds(sign, work, constants)
         return end, threads_for(jobs, effort, end - first, stop - end, variables)
 
     try:
@@ -64,16 +71,22 @@ def solve_matrix(
     return chosen, facts, figures
 
 
-def load_matrix(matrix: np.ndarray, sign: float = 1.0) -> Work:
-    """Return the work of maximising `sign * matrix`."""
+def load_matrix(
+    matrix: np.ndarray,
+    sign: float = 1.0,
+    limits: Limits = NO_LIMITS,
+    constants: np.ndarray = NO_CONSTANT,
+) -> Work:
+    """Return the work of maximising `sign * matrix`. There is one constant for all, or for each."""
     objectives, chosen = np.empty(matrix.shape), np.zeros(matrix.shape, np.uint8)
     facts = np.zeros(len(matrix), FACTS)
+    work = Work(objectives, objectives, chosen, facts, limits)
+    if constants is not NO_CONSTANT:
+        facts["constant"] = sign * constants
     if (outcome := _load_matrix(matrix, sign, objectives, facts)) == VALID:
-        return Work(objectives, objectives, chosen, facts)
+        return work
     _refuse(matrix, sign, outcome)
-    starts = np.arange(len(matrix) + 1) * matrix.shape[1]
-    sharpened = sharpened_copy(objectives.ravel(), starts, facts).reshape(matrix.shape)
-    return Work(objectives, sharpened, chosen, facts)
+    return sharpened_work(work)
 
 
 def refuse_invalid(matrix: np.ndarray, sign: float) -> None:
@@ -115,16 +128,6 @@ def _load_matrix(matrix: np.ndarray, sign: float, objectives: np.ndarray, facts:
     return outcome
 
 
-@kernel
-def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray) -> np.ndarray:
-    """The objectives lie end to end."""
-    sharpened = objectives.copy()
-    for program in range(len(facts)):
-        if facts[program].has_penalty:
-            facts[program].is_sharpened = sharpen(sharpened[starts[program] : starts[program + 1]])
-    return sharpened
-
-
 @inlined
 def value_and_bound(
     sign: float,
@@ -143,24 +146,27 @@ def value_and_bound(
     return value, bound
 
 
-def values_and_bounds(sign: float, work: Work) -> np.ndarray:
+def values_and_bounds(sign: float, work: Work, constants: np.ndarray = NO_CONSTANT) -> np.ndarray:
+    """Each objective may have several answers, one after another."""
     figures = np.empty((2, len(work.facts)))
     room = scratch_floats("values", MAX_PIECES + work.chosen.shape[1])
-    _values_and_bounds(sign, work.objectives, work.chosen, work.facts, room, figures)
+    _values_and_bounds(sign, constants, work.objectives, work.chosen, work.facts, room, figures)
     return figures
 
 
 @light_kernel
 def _values_and_bounds(
     sign: float,
+    constants: np.ndarray,
     objectives: np.ndarray,
     chosen: np.ndarray,
     facts: np.ndarray,
     room: np.ndarray,
     figures: np.ndarray,
 ) -> None:
-    active = room[MAX_PIECES:].view(np.int32)
-    for program in range(len(facts)):
-        own = active[: list_ones(chosen[program], active)]
-        value, bound = value_and_bound(sign, 0.0, objectives[program], own, facts[program], room)
-        figures[0, program], figures[1, program] = value, bound
+    active, ranks = room[MAX_PIECES:].view(np.int32), len(facts) // max(len(objectives), 1)
+    for at in range(len(facts)):
+        program, own = at // ranks if ranks > 1 else at, active[: list_ones(chosen[at], active)]
+        constant = constants[min(program, len(constants) - 1)]
+        value, bound = value_and_bound(sign, constant, objectives[program], own, facts[at], room)
+        figures[0, at], figures[1, at] = value, bound

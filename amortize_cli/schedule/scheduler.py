@@ -9,14 +9,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from amortize_cli.base import clock
 from amortize_cli.base.crew import share, stop_if_dismissed
 from amortize_cli.cache.context import Context, Turn
 from amortize_cli.cache.known import Account, KnownClass, Ledger
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.work import OPEN, Offers, Work
-from amortize_cli.proof.feasibility import holds
+from amortize_cli.problem.work import OPEN, Work
 from amortize_cli.proof.verdict import judge
 from amortize_cli.schedule.constants import LOOK_SHARE, TURN_EFFORT
+from amortize_cli.schedule.deadlines import budget_for, charge, seconds_left
 from amortize_cli.schedule.funds import UNLIMITED, Allowance, Terms, allow, until_next_look
 from amortize_cli.schedule.sharing import threads_for
 from amortize_cli.schedule.sources import source_names
@@ -39,7 +40,7 @@ class Slot(NamedTuple):
 
 
 class Scheduler:
-    """The last stage must end every program that it tries."""
+    """The last stage must end every program that it tries, and may leave others open."""
 
     def __init__(self, context: Context, slots: Sequence[Slot] = ()) -> None:
         self.context, self.slots = context, list(slots)
@@ -85,7 +86,13 @@ class Scheduler:
                 shares = np.array_split(programs, threads)
                 return total + share(jobs, [partial(descend, own, ahead) for own in shares])
             allowance = allow(terms, account, known, len(programs) + ahead) if terms else UNLIMITED
-            turn = None if allowance.owed else stage.take_turn(known, work, programs, allowance)
+            turn, seconds = None, 0.0
+            if not (terms and terms.is_brief):
+                work.facts["is_begun"][programs[0]] = True
+            if not allowance.owed and self.context.settings.time_limit is None:
+                turn = stage.take_turn(known, work, programs, allowance)
+            elif not allowance.owed:
+                turn, seconds = self._take_timed_turn(stage, known, work, programs, allowance)
             if turn is None:
                 tried = until_next_look(terms, account, known, allowance.owed)
                 passed, programs = programs[:tried], programs[tried:]
@@ -94,6 +101,8 @@ class Scheduler:
                 passed, programs, answers = self._judge(known, work, turn)
                 tried, account.answers = len(turn.tried), account.answers + answers
                 total += _charge(account, turn)
+                if seconds and len(passed):  # They may have taken all of the turn.
+                    charge(work, passed, seconds * (1 - len(passed) / tried))
             if len(passed):
                 coming = (ahead + len(programs)) * len(passed) / tried
                 total += self._pass_on(known, ledger, level, work, passed, coming)
@@ -101,6 +110,22 @@ class Scheduler:
                 return total
             self.context.pulse()
             stop_if_dismissed()
+
+    def _take_timed_turn(
+        self, stage: Stage, known: KnownClass, work: Work, programs: np.ndarray, funds: Allowance
+    ) -> tuple[Turn | None, float]:
+        budget = budget_for(seconds_left(self.context.settings, work, programs[:1]).item())
+        for_plan, for_turn, began = (
+            min(funds.for_plan, budget),
+            min(funds.for_turn, budget),
+            clock.now(),
+        )
+        turn = stage.take_turn(
+            known, work, programs, funds._replace(for_plan=for_plan, for_turn=for_turn)
+        )
+        seconds = clock.now() - began
+        charge(work, turn.tried if turn and len(turn.tried) else programs[:1], seconds)
+        return turn, seconds
 
     def _pass_on(
         self,
@@ -133,7 +158,8 @@ class Scheduler:
         if offers is None:
             return tried, rest, 0
         if known.constraints.separators and offers.is_accepted is None:
-            offers = offers._replace(is_accepted=self._screen(known, offers))
+            is_accepted, _ = known.lazy_rows(self.context.counts).screen(offers.chosen)
+            offers = offers._replace(is_accepted=is_accepted)
         if isinstance(turn.source, str):
             sources = self._sources[turn.source]
         else:
@@ -143,7 +169,7 @@ class Scheduler:
         may_start_over = _sharpened(work, offered) if work.has_penalties else None
         passed = judge(known.constraints, work, offered, offers, sources, turn.ending)
         answers = len(offered) - len(passed)
-        if may_start_over is not None:
+        if may_start_over is not None and len(may_start_over):
             again = np.setdiff1d(may_start_over, _sharpened(work, offered))
             rest, passed = np.append(again, rest), passed[~np.isin(passed, again)]
         if len(offered) < len(tried):
@@ -155,13 +181,6 @@ class Scheduler:
                 if work.facts["status"][program] != OPEN:
                     turn.learn(known, work, program)
         return passed, rest, answers
-
-    def _screen(self, known: KnownClass, offers: Offers) -> np.ndarray:
-        """A separator is promised assignments that meet the stated rows."""
-        is_accepted = np.array([holds(known.constraints, chosen) for chosen in offers.chosen], bool)
-        is_rejected, _ = known.lazy_rows(self.context.counts).broken_by(offers.chosen[is_accepted])
-        is_accepted[is_accepted] = ~is_rejected
-        return is_accepted
 
 
 def _charge(account: Account, turn: Turn) -> float:

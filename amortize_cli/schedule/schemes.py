@@ -14,13 +14,14 @@ from amortize_cli.methods.table import METHODS, SPECIALISTS
 from amortize_cli.reuse.frequent import Frequent
 from amortize_cli.reuse.incumbent import CachedStart
 from amortize_cli.reuse.learn import Learner
-from amortize_cli.reuse.margin import MarginLearner
 from amortize_cli.reuse.replay import Replay
 from amortize_cli.reuse.scan import MARGIN, REPEAT, SCALED
 from amortize_cli.reuse.theorems import ConeTest, Reuse, ScanTest
 from amortize_cli.schedule.constants import SPECIALIST_TRY
 from amortize_cli.schedule.funds import Rival, Terms
 from amortize_cli.schedule.lazy import Lazy, has_lazy_rows
+from amortize_cli.schedule.leave import Leave
+from amortize_cli.schedule.margin import MarginLearner
 from amortize_cli.schedule.planning import MethodStage
 from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
@@ -61,6 +62,13 @@ def _for_relaxations(methods: list[MethodStage], solve: Solve) -> Scheduler:
     patient, last = [replace(stage, is_patient=True) for stage in brief], replace(solve, learn=None)
     slots = *_in_turn(brief, True, []), *_in_turn(patient, False, [last]), Slot(last)
     return Scheduler(solve.context, slots)
+
+
+def for_envelopes(context: Context) -> Scheduler:
+    """Only the methods that heed a program's own bounds, after the argmax."""
+    names = filter(METHODS.__contains__, ("relaxation", "knapsack", "simplex"))
+    stages, leave = [MethodStage(context, name, METHODS[name]) for name in names], Leave()
+    return Scheduler(context, [*_in_turn(stages, True, [leave]), Slot(leave)])
 
 
 def _solver_slots(context: Context, calls: SolverCalls, learn: Learn | None = None) -> list[Slot]:
@@ -114,7 +122,7 @@ def theorem(context: Context) -> Scheduler:
 def margin(context: Context) -> Scheduler:
     learner, calls = Learner(context), SolverCalls(context)
     reuse = Reuse(context, [ScanTest("thm1"), ScanTest("margin", MARGIN, shift=True)], learner)
-    return _then_solver(context, reuse, MarginLearner(calls, learner).learn, calls)
+    return _then_solver(context, reuse, MarginLearner(context, calls, learner).learn, calls)
 
 
 def frequent(context: Context) -> Scheduler:

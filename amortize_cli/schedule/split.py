@@ -7,16 +7,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amortize_cli.base import clock
 from amortize_cli.cache.context import Turn
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.methods.table import SPECIALISTS
+from amortize_cli.problem.limits import DROPPED, NO_LIMITS
 from amortize_cli.problem.parts import Part, count_parts, split
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import INFEASIBLE, Offers, Work
+from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPEN, UNKNOWN, Offers, Work
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import ROUNDOFF
-from amortize_cli.proof.verdict import IF_FEASIBLE
+from amortize_cli.proof.verdict import IF_FEASIBLE, are_within_gap
 from amortize_cli.schedule import constants
+from amortize_cli.schedule.deadlines import charge, seconds_left
 from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
@@ -60,38 +63,92 @@ class Split:
     def _answer_in_parts(
         self, known: KnownClass, parts: list[Part], work: Work, programs: np.ndarray
     ) -> tuple[Offers, list[str]]:
-        count, objectives, sharpened = len(programs), work.objectives, work.sharpened
-        chosen = np.tile((known.problem.groups.fixed == 1).astype(np.uint8), (count, 1))
-        gap, source, effort = np.zeros(count), np.zeros(count, np.uint8), 0.0
-        possible = np.arange(count)
-        for variables, constraints in parts:
-            facts, cells = work.facts[programs], np.ix_(programs, variables)
-            # Errors add up over the parts, so they share the tolerance.
-            facts["tolerance"] *= len(variables) / (known.problem.variables + 1)
-            facts["gap"], facts["has_answer"] = np.inf, False
-            stated = objectives[cells]
-            own = sharpened[cells] if work.has_penalties else stated
-            piece = Work(stated, own, np.zeros(stated.shape, np.uint8), facts)
-            if len(possible):
-                effort += self.scheduler.solve(constraints, piece, possible)
-            chosen[:, variables] = piece.chosen
-            effort += constants.PART_EFFORT + constants.HANDLING_EFFORT * stated.size
-            with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
-                gap[possible] += facts["gap"][possible]
-                gap += 2 * ROUNDOFF * np.abs(gap)
-            np.maximum(source, facts["source"], out=source)
-            possible = possible[facts["status"][possible] != INFEASIBLE]
-        gaps = np.full(count, -np.inf)
-        gaps[possible] = gap[possible]
+        count, whole = len(programs), work.part(programs)
+        pieces = [_piece_of(whole, part.variables) for part in parts]
+        effort = self._solve_pieces(parts, pieces, whole, known.problem.groups.fixed == 1)
+        gap, source = _total_gap(pieces, count), np.zeros(count, np.uint8)
+        for piece in pieces:
+            effort += constants.PART_EFFORT + constants.HANDLING_EFFORT * piece.chosen.size
+            np.maximum(source, piece.facts["source"], out=source)
         # Each part has gone back to its stated scores if it had to.
         for program in programs[work.facts["is_sharpened"][programs]].tolist():
-            unsharpen(objectives, sharpened, work.facts, program)
+            unsharpen(work.objectives, work.sharpened, work.facts, program)
         names = source_names()
-        return Offers(chosen, gaps, effort), [names[code] for code in source.tolist()]
+        return Offers(whole.chosen, gap, effort), [names[code] for code in source.tolist()]
+
+    def _solve_pieces(
+        self, parts: list[Part], pieces: list[Work], whole: Work, are_fixed_ones: np.ndarray
+    ) -> float:
+        """Leave the answers in `whole`.
+
+        Parts share the time that is left, and each may stop within the gap of its own value. Those
+        that this leaves unproven come again, if that was too little time or too wide a gap.
+        """
+        context, effort, whole.chosen[:] = self.scheduler.context, 0.0, are_fixed_ones
+        is_timed, is_wanted = (
+            context.settings.time_limit is not None,
+            np.ones(len(whole.facts), bool),
+        )
+        is_open = np.ones((len(parts), len(whole.facts)), bool)
+        while True:
+            given = seconds_left(context.settings, whole, np.arange(len(is_wanted)))
+            shares, waiting = given / np.maximum(is_open.sum(0), 1), is_open.sum(0)
+            for part, piece, own in zip(parts, pieces, is_open, strict=True):
+                programs, began = (own & is_wanted).nonzero()[0], clock.now()
+                if not len(programs):
+                    continue
+                facts = piece.facts
+                facts["status"][programs] = OPEN
+                if is_timed:
+                    left = seconds_left(context.settings, whole, programs)
+                    spared = left - left / waiting[programs]
+                    facts["seconds"][programs] = before = whole.facts["seconds"][programs] + spared
+                effort += self.scheduler.solve(part.constraints, piece, programs)
+                context.pulse()
+                if is_timed:
+                    spent = facts["seconds"][programs] - before
+                    whole.facts["seconds"][programs] += spent
+                    charge(whole, programs, max(clock.now() - began - spent.sum(), 0.0))
+                whole.chosen[:, part.variables], waiting = piece.chosen, waiting - own
+                own[:] = (facts["status"] == FEASIBLE) | (facts["status"] == UNKNOWN)
+                is_wanted &= facts["status"] != INFEASIBLE
+            is_wanted &= is_open.any(0)
+            if not is_wanted.any():
+                return effort
+            is_wanted &= ~are_within_gap(whole, _total_gap(pieces, len(is_wanted)))
+            left = seconds_left(context.settings, whole, np.arange(len(is_wanted)))
+            was_loose = (pieces[0].facts["gap_share"] > 0) & (left > 0)
+            is_wanted &= was_loose | (left / np.maximum(is_open.sum(0), 1) > 2 * np.abs(shares))
+            for piece in pieces:
+                piece.facts["gap_share"] = 0
+
+
+def _piece_of(whole: Work, variables: np.ndarray) -> Work:
+    facts, stated = whole.facts.copy(), whole.objectives.take(variables, 1)
+    # Errors add up over the parts, so they share the tolerance.
+    facts["tolerance"] *= len(variables) / (whole.chosen.shape[1] + 1)
+    facts["gap"], facts["has_answer"], facts["constant"] = np.inf, False, 0
+    own, limits = whole.sharpened.take(variables, 1) if whole.has_penalties else stated, NO_LIMITS
+    if len(whole.limits.starts):
+        renumbered = np.full(whole.chosen.shape[1], DROPPED)
+        renumbered[variables] = np.arange(len(variables))
+        limits = whole.limits.of(np.arange(len(facts)), renumbered)
+    return Work(stated, own, np.zeros(stated.shape, np.uint8), facts, limits)
+
+
+def _total_gap(pieces: list[Work], count: int) -> np.ndarray:
+    gap, is_infeasible = np.zeros(count), np.zeros(count, bool)
+    with np.errstate(over="ignore"):  # Beside masks, inf is still a true limit.
+        for piece in pieces:
+            is_infeasible |= piece.facts["status"] == INFEASIBLE
+            gap += np.where(is_infeasible, 0.0, piece.facts["gap"])
+            gap += 2 * ROUNDOFF * np.abs(gap)
+    return np.where(is_infeasible, -np.inf, gap)
 
 
 def _keep_parts(known: KnownClass) -> list[Part]:
-    parts = split(known.problem) or []
+    # The smallest go first, so that the time which they leave goes to the largest.
+    parts = sorted(split(known.problem) or [], key=lambda part: part.constraints.size)
     problems = [Problem(part.constraints) for part in parts]
     is_served = any(one.likely_cost(part) for part in problems for one in SPECIALISTS)
     largest = max((part.variables for part in problems), default=0)

@@ -73,7 +73,6 @@ def test_a_table_gives_the_rows_their_names_and_the_sense(amortize, suffix):
     assert [found["constraints"][0]["name"] for found in (masked, locked)] == [None, "weight"]
 
 
-@pytest.mark.xfail(reason="the Classifier refuses a row's own bounds beside a table", strict=True)
 def test_a_programs_own_bounds_replace_the_tables(amortize, suffix):
     program = {"objective": [1, 2, 3], "class_key": "bag"}
     corpus = write(f"c{suffix}", [program, program | {"upper": [2, 3]}])

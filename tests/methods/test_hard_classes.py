@@ -10,7 +10,6 @@ from scipy.optimize import LinearConstraint
 from amortize_cli.methods.simplex import lesson
 from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.study import Study
-from amortize_cli.problem.work import Limit
 from benchmarks.families import FAMILIES
 from tests.corpora import highs_optimum
 from tests.methods.test_simplex import NONE, SIMPLEX
@@ -20,6 +19,7 @@ from tests.workbench import (
     hold_offers_against_optima,
     integer_class,
     integer_rows,
+    limited,
     offers_of,
     plan_of,
     work_of,
@@ -141,10 +141,10 @@ def test_what_masked_and_limited_programs_teach_holds_for_the_others(seed):
     cells = np.hstack([feasible, np.add.reduceat(terms, rows.indptr[:-1], axis=1)])
     objectives = np.where(rng.random((count, n)) < 0.07, -np.inf, rng.normal(1, 0.5, (count, n)))
     limits = [
-        [Limit(cell, *np.sort(rng.choice(cells[:, cell], 2))) for cell in own]
+        [(cell, *np.sort(rng.choice(cells[:, cell], 2))) for cell in own]
         for own in (rng.choice(cells.shape[1], rng.integers(4)) for _ in range(count))
     ]
-    work, most_cuts = work_of(objectives).limited(limits), 0
+    work, most_cuts = limited(work_of(objectives), limits), 0
     for program, own in enumerate(limits):
         study = scratch["study"]
         study.credit, study.verdict, study.usual_effort = 0.0, 0.0, 1e7

@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint
 
-from amortize_cli.problem.work import Limit
 from amortize_cli.proof.verdict import APPROXIMATE, LAST_WORD, PASS_ON
 from tests import truth
 from tests.enumeration import SEEDS
-from tests.workbench import class_of, judged, solutions_of, work_of
+from tests.workbench import class_of, judged, limited, solutions_of, work_of
 
 PICK_ONE = LinearConstraint([[1, 1, 1]], 1, 1)
 
@@ -43,10 +42,10 @@ def test_exactly_the_feasible_offers_become_answers(ending, gap):
         assert ("optimal" in statuses) == (bool(allowed) and gap <= 0 and ending != APPROXIMATE)
 
 
-@pytest.mark.parametrize("limit", [Limit(1, 0, 0), Limit(0, 1, 1), Limit(3, 0, 1)])
+@pytest.mark.parametrize("limit", [(1, 0, 0), (0, 1, 1), (3, 0, 1)])
 def test_an_offer_beyond_a_programs_own_limits_is_no_answer(limit):
     constraints, work = class_of(LinearConstraint([[1, 1, 1]], ub=2)), work_of([[1, 2, 3]])
-    assert offer(constraints, work.limited([[limit]]), [0, 1, 1], 0, LAST_WORD).status == "unknown"
+    assert offer(constraints, limited(work, [[limit]]), [0, 1, 1], 0, LAST_WORD).status == "unknown"
 
 
 def test_a_claim_of_infeasibility_cannot_take_an_answer_away():

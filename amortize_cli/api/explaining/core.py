@@ -31,7 +31,7 @@ def likely_core(
         constraint.linear.coeffs.extend(data[start:stop])
         constraint.linear.domain.extend([lower[row], upper[row]])
     proto.assumptions.extend(range(variables, variables + len(numbers)))
-    response = CpSat().run(proto, False, seconds, lambda: None)
+    response = CpSat().run(proto, False, clock.now() + seconds, 0.0, lambda: None)
     if STATUSES.get(response.status) != "infeasible":
         return subset
     core = np.array(list(response.sufficient_assumptions_for_infeasibility), np.int64)

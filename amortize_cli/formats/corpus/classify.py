@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +17,22 @@ from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
 from amortize_cli.formats.corpus.files import CorpusFile
+from amortize_cli.formats.corpus.sharing import rows_with_rare_bounds, valid_bounds
 from amortize_cli.formats.corpus.vocabulary import TABLE
 from amortize_cli.formats.scoring import ONE_A_WORD, Gold, rows_with_two_for_a_word
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.envelope import Envelope
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.layouts import LayoutMemo, Ragged, group_layouts, layout_keys
-from amortize_cli.schedule.batch import NO_CLASS, Batch, Programs
+from amortize_cli.problem.layouts import LayoutMemo, Layouts, Ragged, group_layouts, layout_keys
+from amortize_cli.problem.limits import NO_LIMITS, Limits
+from amortize_cli.problem.stated import Stated
+from amortize_cli.schedule.batch import NO_CLASS, Batch, Programs, Shared
+from amortize_cli.schedule.bounded import Bounded
+from amortize_cli.schedule.ranked_batch import RankedBatch
 from amortize_cli.structures.base import Structured
 from amortize_cli.structures.names import structure_named
+
+SIDES = "lower", "upper"
 
 
 def _arrays(matrices: dict[str, Ragged], row: int) -> dict[str, np.ndarray]:
@@ -36,8 +47,6 @@ def _variables(rows: Rows, row: int) -> int:
 
 def _structured(text: str, variables: int, own_rows: Constraints | None) -> Constraints:
     try:
-        if isinstance(own_rows, Structured):
-            raise InputError("is also in the file of --constraints; give it once")
         return structure_named(text).of_size(variables, own_rows)
     except InputError as error:
         raise Fault("structure", str(error)) from None
@@ -105,44 +114,82 @@ class ConstraintTable:
             if stated is not None:
                 values[~stated] = np.array(by_key)[rows.key_codes[~stated]]
 
-    def constraints(self, memo: LayoutMemo, key: str | None, variables: int) -> Constraints:
+    def entry(self, key: str | None) -> _Entry:
         if (entry := self._entries.get(key)) is None:
             raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
-        try:
-            layout, arrays = (key, variables), _arrays(*entry[:2])
-            if entry.structure and not arrays:
-                return _structured(entry.structure, variables, None)
-            own = memo.find(layout) or memo.add(layout, variables, arrays)
-            return _structured(entry.structure, variables, own) if entry.structure else own
-        except Fault as fault:
-            raise Fault(fault.column, f"for {key!r} in {self.name}: {fault.problem}") from fault
+        return entry
 
 
 class Classifier:
-    def __init__(self, table: CorpusFile | None = None) -> None:
+    """Rows that share a matrix get an envelope if `shares_matrices`, and else their own classes."""
+
+    def __init__(
+        self,
+        table: CorpusFile | None = None,
+        shares_matrices: bool = False,
+        best: int | None = None,
+        min_distance: int = 1,
+    ) -> None:
         self._memo, self._table = LayoutMemo(), ConstraintTable(table) if table else None
+        self._shares_matrices = shares_matrices and best is None
+        self._best, self._min_distance = best, min_distance
 
     def batch(self, rows: Rows, skipped: np.ndarray | None = None) -> Batch:
         """Sort the rows by class, leaving out the `skipped` ones. Bad rows join `rows.faults`."""
         if self._table is not None:
             self._table.complete(rows)
-        values, offsets, _ = rows.objective
-        compared = list(rows.matrices.values())
+        is_left = np.ones(len(rows), bool)
+        is_left[[*rows.faults, *(() if skipped is None else skipped.tolist())]] = False
+        by_matrix, by_bounds = self._layouts(rows)
+        classes: list[Constraints] = []
+        shared: dict[int, Shared] = {}
+        if self._shares_matrices:
+            for own in rows_with_rare_bounds(by_matrix, by_bounds, is_left):
+                if found := self._envelope(rows, own):
+                    shared[len(classes)], is_left[found[1].rows] = found[1], False
+                    classes.append(found[0])
+        class_of = self._own_classes(rows, by_bounds, is_left, classes)
+        for owner, own_rows in shared.items():
+            class_of[own_rows.rows] = owner
+        if rows.gold is not None:
+            with clock.paused():  # Like every other check of the gold, this is reading.
+                examples = [shared[at].bounded.own_class(0) for at in range(len(shared))]
+                rows.gold = rows.gold.under([*examples, *classes[len(shared) :]], class_of)
+                class_of[_flag_unfit_gold(rows, rows.gold)] = NO_CLASS
+        locks = NO_LIMITS if rows.required is None else Limits.of_locks(*rows.required[:2])
+        asked = rows.signs, rows.constants, rows.key_hashes(), class_of, locks
+        programs = Programs(rows.objective.values, rows.objective.offsets, *asked)
+        if self._best is None:
+            batch = Batch(programs, classes, shared)
+        else:
+            batch = RankedBatch(programs, classes, self._best, self._min_distance)
+        rows.faults.update(batch.faults)
+        return batch
+
+    def _layouts(self, rows: Rows) -> tuple[Layouts, Layouts]:
+        """Group by all but the values of the bounds, and then by those too."""
+        compared = [column for name, column in rows.matrices.items() if name not in SIDES]
         if self._table is not None:
             compared.append(Ragged(rows.key_codes, np.arange(len(rows) + 1)))
         if len(rows.structure_texts) > 1:
             compared.append(Ragged(rows.structure_codes, np.arange(len(rows) + 1)))
-        layouts, firsts = group_layouts(offsets, compared)
-        unusable = [*rows.faults, *(() if skipped is None else skipped.tolist())]
-        layouts[unusable] = len(firsts)
+        by_matrix = group_layouts(rows.objective.offsets, compared)
+        bounds = [rows.matrices[name] for name in SIDES if name in rows.matrices]
+        by_bounds = by_matrix.refined(bounds)
+        if len(by_bounds.firsts) > len(by_matrix.firsts):
+            by_matrix = by_matrix.refined(bounds, by_content=False)
+        return by_matrix, by_bounds
+
+    def _own_classes(
+        self, rows: Rows, by_bounds: Layouts, is_wanted: np.ndarray, classes: list[Constraints]
+    ) -> np.ndarray:
+        """Add to `classes`, and return the number of each row's."""
+        firsts = by_bounds.firsts
+        layouts = np.where(is_wanted, by_bounds.of_rows, len(firsts))
         needed = np.bincount(layouts)[: len(firsts)].nonzero()[0]
         needed = needed[firsts[needed].argsort()]
-        examples = firsts[needed]
-        variables = offsets[examples + 1] - offsets[examples]
-        keys = layout_keys(variables, rows.matrices, examples)
-
+        keys = _keys(rows, rows.matrices, firsts[needed])
         numbers: dict[bytes, int] = {}
-        classes: list[Constraints] = []
         owners, rejected = [NO_CLASS] * (len(firsts) + 1), {}
         for layout, key in zip(needed.tolist(), keys, strict=True):
             try:
@@ -153,35 +200,74 @@ class Classifier:
             owners[layout] = numbers.setdefault(constraints.fingerprint, len(classes))
             if owners[layout] == len(classes):
                 classes.append(constraints)
-        class_of = np.array(owners)[layouts]
         if rejected:
             rows.flag(np.isin(layouts, list(rejected)), lambda row: rejected[layouts[row]])
-        if rows.gold is not None:
-            with clock.paused():  # Like every other check of the gold, this is reading.
-                rows.gold = rows.gold.under(classes, class_of)
-                class_of[_flag_unfit_gold(rows, rows.gold)] = NO_CLASS
-        programs = Programs(
-            values, offsets, rows.signs, rows.constants, rows.key_hashes(), class_of
-        )
-        batch = Batch(programs, classes)
-        rows.faults.update(batch.faults)
-        return batch
+        return np.array(owners)[layouts]
 
-    def _class(self, rows: Rows, row: int, key: bytes) -> Constraints:
-        if not (text := rows.structure_texts[rows.structure_codes.item(row)]):
-            return self._memo.find(key) or self._new(rows, row, key)
-        has_rows = self._table is not None or _arrays(rows.matrices, row)
-        own = self._memo.find(key) or self._new(rows, row, key) if has_rows else None
-        return _structured(text, _variables(rows, row), own)
+    def _envelope(self, rows: Rows, own: np.ndarray) -> tuple[Envelope, Shared] | None:
+        """Whatever is amiss with these rows is left for their own classes to report."""
+        row, matrix = own.item(0), {n: c for n, c in rows.matrices.items() if n not in SIDES}
+        try:
+            example = self._class(rows, row, _keys(rows, rows.matrices, own[:1])[0])
+        except Fault:
+            return None
+        origin, complete = self._stated(rows, row), None
+        if origin is None:
+            return None
+        key = _keys(rows, matrix, own[:1])[0], self._class_key(rows, row), b""
+        if isinstance(example, Structured):
+            complete = partial(Structured, example.structure, example.length)
+            key = *key[:2], example.structure.digest
+        own, lower, upper = valid_bounds(origin, rows.matrices, own)
+        bounded = Bounded(origin, lower, upper, self._memo, key, complete)
+        envelope = bounded.envelope() if len(own) else None
+        return None if envelope is None else (envelope, Shared(own, bounded))
 
-    def _new(self, rows: Rows, row: int, key: bytes) -> Constraints:
-        arrays, variables = _arrays(rows.matrices, row), _variables(rows, row)
-        if self._table is None and not arrays:
+    def _class_key(self, rows: Rows, row: int) -> str | None:
+        return None if self._table is None else rows.key_texts[rows.key_codes.item(row)]
+
+    def _class(self, rows: Rows, row: int, layout: bytes) -> Constraints:
+        text, key = rows.structure_texts[rows.structure_codes.item(row)], self._class_key(rows, row)
+        if self._table is not None and (in_table := self._table.entry(key).structure):
+            if text:
+                raise Fault("structure", "is also in the file of --constraints; give it once")
+            text = in_table
+        own = self._memo.find((layout, key))
+        with self._blaming_the_table(rows, row) if self._table is not None else nullcontext():
+            if own is None and (stated := self._stated(rows, row, bool(text))) is not None:
+                own = self._memo.keep((layout, key), stated.as_class())
+            if text:
+                return _structured(text, _variables(rows, row), own)
+        assert own is not None
+        return own
+
+    def _stated(self, rows: Rows, row: int, is_optional: bool = True) -> Stated | None:
+        arrays = _arrays(rows.matrices, row)
+        if self._table is not None:
+            arrays = _arrays(*self._table.entry(self._class_key(rows, row))[:2]) | arrays
+        if not arrays and not is_optional:
             remedy = "give a_indptr, a_indices and a_data, a_dense ([] for no constraints)"
-            raise Fault("a_indptr", f"is missing; {remedy}, a structure, or --constraints FILE")
-        if self._table is None:
-            return self._memo.add(key, variables, arrays)
-        if arrays:
+            others = "or a structure" if self._table else "a structure, or --constraints FILE"
+            raise Fault("a_indptr", f"is missing; {remedy}, {others}")
+        return Stated.in_columns(_variables(rows, row), arrays) if arrays else None
+
+    @contextmanager
+    def _blaming_the_table(self, rows: Rows, row: int) -> Iterator[None]:
+        """A program may bring its own bounds, but no matrix."""
+        own = _arrays(rows.matrices, row)
+        if matrix := [name for name in own if name not in SIDES]:
             remedy = "drop these columns, or --constraints"
-            raise Fault(next(iter(arrays)), f"the constraints are given twice; {remedy}")
-        return self._table.constraints(self._memo, rows.key_texts[rows.key_codes[row]], variables)
+            raise Fault(matrix[0], f"the constraints are given twice; {remedy}")
+        try:
+            yield
+        except Fault as fault:
+            is_own = fault.column == "structure" and rows.structure_texts[rows.structure_codes[row]]
+            if fault.column in own or is_own or self._table is None:
+                raise
+            where = f"for {self._class_key(rows, row)!r} in {self._table.name}"
+            raise Fault(fault.column, f"{where}: {fault.problem}") from fault
+
+
+def _keys(rows: Rows, matrices: dict[str, Ragged], examples: np.ndarray) -> list[bytes]:
+    offsets = rows.objective.offsets
+    return layout_keys(offsets[examples + 1] - offsets[examples], matrices, examples)

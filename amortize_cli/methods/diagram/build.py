@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, mixed
-from amortize_cli.methods.diagram.evaluate import DEAD_END, GOAL
+from amortize_cli.methods.diagram.detours import DEAD_END, GOAL
 from amortize_cli.methods.diagram.layers import Layers, plan_layers
 from amortize_cli.methods.diagram.order import candidate_orders
 from amortize_cli.problem.constraints import Rows

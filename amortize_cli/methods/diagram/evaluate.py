@@ -13,12 +13,12 @@ import numpy as np
 from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, best_of, interleave
+from amortize_cli.methods.diagram.detours import DEAD_END, GOAL, list_paths
 from amortize_cli.methods.offers import blank_offers
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Lists, Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF
 
-DEAD_END, GOAL = 0, 1
 # LANES objectives go through the diagram side by side.
 # Beyond this, a value for every lane at every node no longer fits the processor's cache.
 MAX_NODES_FOR_LANES = 1 << 17
@@ -60,6 +60,11 @@ class Diagram(NamedTuple):
         offers = blank_offers(work, some)
         _answer(*self, lanes, room, work.sharpened, work.facts, some, *offers)
         return Offers(*offers, effort * len(some))
+
+    def list_best(
+        self, work: Work, programs: np.ndarray, places: int, budget: float, scratch: dict[str, Any]
+    ) -> Lists:
+        return list_paths(*self, work, programs, places, budget)
 
 
 @kernel

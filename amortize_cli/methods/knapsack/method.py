@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, light_kernel, unsigned
+from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, aligned
 from amortize_cli.methods.knapsack.greedy import Greedy, Knapsack, relax
@@ -23,6 +23,7 @@ from amortize_cli.methods.offers import offers_within
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.constraints import unpack_rows
 from amortize_cli.problem.groups import side_row_count, unpack_groups
+from amortize_cli.problem.limits import limits_of
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.masks import may_overflow
@@ -44,14 +45,14 @@ def likely_cost(problem: Problem) -> Cost | None:
 
 def prepare(problem: Problem, budget: float) -> Prepared:
     sides = _list_sides(problem.constraints.packed, problem.packed_groups)
-    options = sides.item(0, 0)
+    options = sides.item(0, OPTIONS)
     words = _HEAD_WORDS + _RUN_WORDS + (_ARRAYS + _ENTRY_WORDS) * options
     effort = SETUP_EFFORT + SETUP_EFFORT_BY_VARIABLE * problem.variables
     return Prepared(Sides(sides, words + _LIST_WORDS + ARCHIVE_SIZE), effort)
 
 
 class Sides(NamedTuple):
-    packed: np.ndarray  # a `Side` for each bound that can bind
+    packed: np.ndarray  # a `Side` for the upper bound, and one for the lower
     words: int
 
     @property
@@ -62,7 +63,7 @@ class Sides(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, scratch: dict[str, Any]
     ) -> Offers:
         arena = scratch_floats("method", self.words)
-        return offers_within(budget, work, programs, _answer, self.packed, arena)
+        return offers_within(budget, work, programs, _answer, self.packed, arena, *work.limits)
 
 
 class Side(NamedTuple):
@@ -73,23 +74,36 @@ class Side(NamedTuple):
     least: int  # the other bound
 
 
+# The array of a side starts with these.
+OPTIONS, LEAST, CAPACITY, HEAVIEST, CELL, HEADER = range(6)
+
+
 @inlined
-def _unpack_side(packed: np.ndarray) -> Side:
-    """The array starts with the number of options and the two bounds."""
-    weight, group, variable, start = 3, 3 + packed[0], 3 + 2 * packed[0], 3 + 3 * packed[0]
-    knapsack = Knapsack(packed[2], packed[start:], packed[weight:group], packed[group:variable])
-    return Side(knapsack, packed[variable:start], packed[1])
+def _unpack_side(packed: np.ndarray, least: int, capacity: int) -> Side:
+    count = packed[OPTIONS]
+    group, variable, start = HEADER + count, HEADER + 2 * count, HEADER + 3 * count
+    knapsack = Knapsack(capacity, packed[start:], packed[HEADER:group], packed[group:variable])
+    return Side(knapsack, packed[variable:start], least)
+
+
+@inlined
+def _bounds_under(upper_side: np.ndarray, limits: np.ndarray) -> tuple[int, int]:
+    low, high = upper_side[LEAST], upper_side[CAPACITY]
+    for at in range(len(limits)):
+        if limits[at].cell == upper_side[CELL]:
+            low, high = max(low, limits[at].low), min(high, limits[at].high)
+    return low, high
 
 
 @kernel
 def _list_sides(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
     rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
     row, options = groups.side_rows[0], len(groups.options)
-    sides, count = np.empty((2, 3 + 3 * options + len(groups.start)), np.int64), 0
-    for sign in (1, -1):
-        packed, bounds = sides[count], (sign * rows.lower[row], sign * rows.upper[row])
-        packed[0], packed[1], packed[2] = options, min(bounds), max(bounds)
-        side, heaviest = _unpack_side(packed), 0
+    sides = np.empty((2, HEADER + 3 * options + len(groups.start)), np.int64)
+    for number, sign in enumerate((1, -1)):
+        packed, bounds = sides[number], (sign * rows.lower[row], sign * rows.upper[row])
+        packed[OPTIONS], packed[LEAST], packed[CAPACITY] = options, min(bounds), max(bounds)
+        side, heaviest = _unpack_side(packed, min(bounds), max(bounds)), 0
         _, start, weight, group_of = side.knapsack
         start[0] = 0
         for group in range(len(start) - 1):
@@ -102,8 +116,8 @@ def _list_sides(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarra
                 side.variable[option], group_of[option] = variable, group
             _sort_by_weight(weight[first:stop], side.variable[first:stop])
             start[group + 1], heaviest = stop, heaviest + weight[stop - 1]
-        count += heaviest > packed[2]
-    return sides[:count]
+        packed[HEAVIEST], packed[CELL] = heaviest, packed_rows[0] + row
+    return sides
 
 
 @inlined
@@ -144,6 +158,8 @@ def _lay_out(arena: np.ndarray, groups: int, options: int) -> Memory:
 def _answer(
     sides: np.ndarray,
     arena: np.ndarray,
+    limit_starts: np.ndarray,
+    limits: np.ndarray,
     budget: float,
     objectives: np.ndarray,
     facts: np.ndarray,
@@ -151,7 +167,8 @@ def _answer(
     chosen: np.ndarray,
     gaps: np.ndarray,
 ) -> tuple[int, float]:
-    memory = _lay_out(arena, len(_unpack_side(sides[0]).knapsack.start) - 1, sides[0, 0])
+    options = sides[0, OPTIONS]
+    memory = _lay_out(arena, sides.shape[1] - HEADER - 3 * options - 1, options)
     none, anchor, effort = objectives.shape[1], memory.greedy.anchor, 0.0
     for at in range(len(gaps)):
         objective, known, offer = objectives[programs[at]], facts[programs[at]], chosen[at]
@@ -159,8 +176,9 @@ def _answer(
             offer[variable] = 0
         gaps[at], effort = np.inf, effort + PROGRAM_EFFORT + none
         if not (known.has_penalty and may_overflow(objective)):
-            gaps[at], side, spent = _solve(sides, memory, objective, known, budget)
-            variables, effort = _unpack_side(sides[side]).variable, effort + spent
+            low, high = _bounds_under(sides[0], limits_of(limit_starts, limits, programs[at]))
+            gaps[at], side, spent = _solve(sides, low, high, memory, objective, known, budget)
+            variables, effort = _unpack_side(sides[side], low, high).variable, effort + spent
             for group in range(len(anchor) if gaps[at] > -np.inf else 0):
                 variable = variables[unsigned(anchor[group])]
                 offer[unsigned(min(variable, none - 1))] |= variable != none
@@ -172,6 +190,8 @@ def _answer(
 @inlined
 def _solve(
     sides: np.ndarray,
+    low: int,
+    high: int,
     memory: Memory,
     objective: np.ndarray,
     facts: np.record,
@@ -179,8 +199,12 @@ def _solve(
 ) -> tuple[float, int, float]:
     """Leave the answer in the anchor. Return its gap, the side that it is on, and the effort."""
     greedy, effort = memory.greedy, 0.0
-    for number in range(len(sides)):
-        side = _unpack_side(sides[number])
+    if low > high:
+        return -np.inf, 0, effort
+    last = signed(sides[1, HEAVIEST] > -low)  # Only a bound that can bind needs its side.
+    first = 0 if sides[0, HEAVIEST] > high else last
+    for number in range(first, last + 1):
+        side = _unpack_side(sides[number], -high if number else low, -low if number else high)
         for option in range(len(side.variable)):
             score = objective[unsigned(min(side.variable[option], len(objective) - 1))]
             greedy.scores[option] = 0.0 if side.variable[option] == len(objective) else score
@@ -191,7 +215,7 @@ def _solve(
         if relaxed.price or side.knapsack.capacity - relaxed.room >= side.least:
             break
     gap, spent = search(side.knapsack, memory, relaxed, objective, facts, budget)
-    if len(sides) > 1 and _weight_of(side, greedy) < side.least:
+    if first < last and _weight_of(side, greedy) < side.least:
         # The search is over, so its memory is free.
         floats = aligned(memory.lists.reshape(memory.lists.size).view(np.float64))
         table = Table(floats[:LANES], floats[LANES:], memory.log.archive.view(np.uint8))

@@ -34,7 +34,7 @@ from amortize_cli.methods.knapsack.pairing import pair_up
 from amortize_cli.methods.knapsack.states import Outlook, best_fitting, end_list, merge
 from amortize_cli.proof.grid import negligible_lead
 from amortize_cli.proof.rounding import ROUNDOFF, sum_from_above
-from amortize_cli.proof.tolerance import TOLERANCE_SHARE
+from amortize_cli.proof.tolerance import SEARCH_SHARE, TOLERANCE_SHARE, leeway
 
 # The latest move that added weight, or shed it, and how many such have come in a row.
 RUN = np.dtype([("width", "i8"), ("gain", "f8"), ("length", "i8")])
@@ -70,7 +70,8 @@ def search(
     head, options = log.head[0], len(greedy.scores)
     ceiling = lp_bound = relaxed.price * relaxed.room * (1 + 8 * ROUNDOFF)
     lead = allowed = TOLERANCE_SHARE * facts.tolerance
-    slack, noise, largest, knows_grid = lead / 2, 0.0, 0.0, False
+    waived = _waived(greedy, facts, lp_bound) if facts.gap_share else 0.0
+    slack, noise, largest, knows_grid = max(lead / 2, waived), 0.0, 0.0, False
     effort, next_pairing, next_counting = 0.0, PAIRING_WAIT * options, COUNTING_WAIT * options
     listed, excess = list_moves(knapsack, greedy, relaxed.price, lp_bound - slack, moves)
     adding, shedding, open_moves = survey(moves, listed, lp_bound)
@@ -86,7 +87,7 @@ def search(
         if effort > next_pairing:
             if not knows_grid:
                 lead, effort = negligible_lead(objective, allowed), effort + GRID_EFFORT * options
-                slack, knows_grid = _slack_within(lead, facts.scale), True
+                slack, knows_grid = max(_slack_within(lead, facts.scale), waived), True
             effort += pair_up(knapsack, greedy, moves, listed, states, log, lp_bound, False)
             if effort > next_counting:
                 bound, spent = counting_bound(knapsack, greedy, relaxed, memory.spare, head.record)
@@ -128,6 +129,15 @@ def search(
     gap = sum_from_above(ceiling, -head.record)
     gap = sum_from_above(gap if count and open_moves else min(gap, slack), doubt)
     return min(gap, allowed) if gap <= lead else gap, effort
+
+
+@inlined
+def _waived(greedy: Greedy, facts: np.record, lp_bound: float) -> float:
+    """The least leeway of any answer between the anchor and the bound."""
+    least = 0.0
+    for option in greedy.anchor:
+        least += greedy.scores[option]
+    return SEARCH_SHARE * leeway(facts, min(max(-facts.constant, least), least + lp_bound))
 
 
 @inlined

@@ -1,4 +1,7 @@
-"""The best answer so far to one program, and the value that any other has to beat."""
+"""The best answer so far to one program, and the value that any other has to beat.
+
+When several answers are wanted, the worst of a full list stands in for the best.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, subroutine
+from amortize_cli.base.priority import pop, push
 from amortize_cli.base.vectors import copy
 from amortize_cli.proof.feasibility import Check, is_feasible
-from amortize_cli.proof.rounding import lead, sum_from_above
-from amortize_cli.proof.tolerance import TOLERANCE_SHARE
+from amortize_cli.proof.rounding import lead, score_of, sum_from_above
+from amortize_cli.proof.tolerance import SEARCH_SHARE, TOLERANCE_SHARE, leeway
 
 # Values are measured from the anchor.
 GOAL = np.dtype(
@@ -19,6 +23,9 @@ GOAL = np.dtype(
         ("slack", "f8"),  # a lead this small is not worth finding
         ("enough", "f8"),  # a node that cannot exceed this is pruned
         ("doubt", "f8"),  # what rounding may have hidden in comparing two answers
+        ("leeway", "f8"),  # the same as `slack`, by the user's choice of a gap
+        ("program", "i8"),
+        ("listed", "i8"),
         ("is_found", "?"),
     ],
     align=True,
@@ -32,12 +39,18 @@ class Incumbent(NamedTuple):
     limits: np.ndarray
     anchor: np.ndarray
     point: np.ndarray  # the assignment to consider
-    best: np.ndarray
+    best: np.ndarray  # one assignment, or those of the list end to end
+    facts: np.ndarray
+    values: np.ndarray  # by place in the list, from below. Empty if one answer is wanted
+    heap: np.ndarray  # of those places
 
 
 @subroutine
 def consider(incumbent: Incumbent) -> None:
     goal, point, best = incumbent.goal[0], incumbent.point, incumbent.best
+    if len(incumbent.values):
+        _enlist(incumbent)
+        return
     least, most = lead(incumbent.objective, point, best) if goal.is_found else (np.inf, np.inf)
     if most <= 0 or not is_feasible(incumbent.check, point, incumbent.limits):
         return
@@ -47,18 +60,64 @@ def consider(incumbent: Incumbent) -> None:
     copy(point, 0, best, 0, len(point))
     goal.is_found = True
     goal.record = max(goal.record, lead(incumbent.objective, best, incumbent.anchor)[0])
-    goal.enough = max(goal.enough, goal.record + goal.slack)
+    _raise_goal(incumbent)
+
+
+@inlined
+def _enlist(incumbent: Incumbent) -> None:
+    goal, point, values, heap = incumbent.goal[0], incumbent.point, incumbent.values, incumbent.heap
+    least, most = lead(incumbent.objective, point, incumbent.anchor)
+    if not is_feasible(incumbent.check, point, incumbent.limits):
+        return
+    goal.doubt = max(goal.doubt, most - least)
+    if goal.is_found and least <= goal.record:
+        return
+    place = pop(values, heap, goal.listed) if goal.is_found else goal.listed
+    values[place], goal.listed = least, min(goal.listed + 1, len(values))
+    copy(point, 0, incumbent.best, place * len(point), len(point))
+    push(values, heap, goal.listed - 1, place)
+    if goal.listed == len(values):
+        goal.is_found, goal.record = True, values[heap[0]]
+        _raise_goal(incumbent)
+
+
+@inlined
+def _raise_goal(incumbent: Incumbent) -> None:
+    goal = incumbent.goal[0]
+    facts = incumbent.facts[goal.program]
+    if facts.gap_share and not len(incumbent.values):
+        goal.leeway = SEARCH_SHARE * leeway(facts, score_of(incumbent.objective, incumbent.best))
+    goal.enough = max(goal.enough, good_enough(goal))
+
+
+@inlined
+def good_enough(goal: np.record) -> float:
+    """What a node must exceed to matter, given the record."""
+    return goal.record + max(goal.slack, goal.leeway)
+
+
+@inlined
+def empty_list(incumbent: Incumbent) -> None:
+    """A wider core has all the answers of the last one again."""
+    if len(incumbent.values):
+        goal = incumbent.goal[0]
+        goal.listed, goal.is_found, goal.record = 0, False, -np.inf
 
 
 @subroutine
-def begin(incumbent: Incumbent, facts: np.record, held: np.ndarray) -> None:
+def begin(incumbent: Incumbent, program: int, held: np.ndarray) -> None:
     """Start from the better of the anchor and the answer that the program has brought along."""
-    goal, count = incumbent.goal[0], len(held)
-    goal.slack, goal.doubt = TOLERANCE_SHARE * facts.tolerance, 0.0
-    goal.is_found = is_feasible(incumbent.check, incumbent.anchor, incumbent.limits)
-    goal.record = goal.enough = 0.0 if goal.is_found else -np.inf
+    goal, facts = incumbent.goal[0], incumbent.facts[program]
+    goal.slack, goal.doubt, goal.leeway = TOLERANCE_SHARE * facts.tolerance, 0.0, 0.0
+    goal.program, goal.listed, goal.is_found = program, 0, False
+    goal.record = goal.enough = -np.inf
+    if len(incumbent.values):
+        return
+    if is_feasible(incumbent.check, incumbent.anchor, incumbent.limits):
+        goal.is_found, goal.record = True, 0.0
+        _raise_goal(incumbent)
     if facts.has_answer:
-        copy(held, 0, incumbent.point, 0, count)
+        copy(held, 0, incumbent.point, 0, len(held))
         consider(incumbent)
 
 
@@ -66,6 +125,8 @@ def begin(incumbent: Incumbent, facts: np.record, held: np.ndarray) -> None:
 def gap_below(incumbent: Incumbent, limit: float) -> float:
     """Return the gap that a bound leaves. Without an answer, the anchor is offered."""
     goal = incumbent.goal[0]
+    if len(incumbent.values):
+        return np.inf
     if not goal.is_found:
         return limit
     return max(sum_from_above(limit, -goal.record), goal.doubt)

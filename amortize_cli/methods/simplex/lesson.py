@@ -15,6 +15,7 @@ from amortize_cli.methods.simplex.widening import PRIOR_GAP
 from amortize_cli.problem.constraints import Rows
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Work
+from amortize_cli.proof.locks import usual_scale
 
 # A tree shrinks by about this many per cent for each per cent of its gap that cuts close.
 LEVERAGE = 2.0
@@ -25,6 +26,7 @@ ADVANCE, MAX_ROUNDS = 0.03, 20
 POOL_ENTRIES = 512
 # What Python and a new relaxation cost: in all, and for each entry.
 ROUND_EFFORT, ENTRY_EFFORT = 50e3, 12
+_scale = usual_scale.py_func  # type: ignore[attr-defined]
 
 
 class Cuts(NamedTuple):
@@ -67,7 +69,9 @@ def take_lesson(
     budget: float,
 ) -> Lesson:
     own, objective = problem.constraints, np.nan_to_num(work.sharpened[program.item()], neginf=0)
-    gap = (habits.usual["gap"].item() or PRIOR_GAP) * work.facts["scale"][program].item()
+    gap = (habits.usual["gap"].item() or PRIOR_GAP) * _scale(
+        work.facts.view(np.recarray)[program.item()]
+    )
     most_entries = POOL_ENTRIES + problem.size
     cells, effort = cuts.model.solve_root(work, program, budget, habits)
     if cells is None:

@@ -12,7 +12,7 @@ from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.model import Model, relaxation_of
 from amortize_cli.methods.simplex.study import Study, ends_proven
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Lists, Offers, Work
 
 
 def likely_cost(problem: Problem) -> Cost:
@@ -53,3 +53,12 @@ class Simplex(NamedTuple):
         return again._replace(
             effort=offers.effort + again.effort, lp_calls=offers.lp_calls + again.lp_calls
         )
+
+    def list_best(
+        self, work: Work, programs: np.ndarray, places: int, budget: float, scratch: dict[str, Any]
+    ) -> Lists:
+        """Each length of list has its own usual gap."""
+        if (habits := scratch.get(name := f"habits for {places}")) is None:
+            habits = scratch[name] = Habits.first(self.problem.variables)
+            habits.usual["patience"] = np.inf
+        return self.model.list_best(work, programs, places, budget, habits)

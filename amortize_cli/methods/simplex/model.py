@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.propagation import FREE
 from amortize_cli.problem.relaxation import relax
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Lists, Offers, Work
 
 # Room for two inverses, and twice that for the saved nodes.
 ARENA_WORDS = 6 * (MAX_TIGHT + 16) ** 2
@@ -53,15 +53,22 @@ class Model(NamedTuple):
         self, work: Work, programs: np.ndarray, budget: float, habits: Habits, pause: float
     ) -> Offers:
         """Start no further program once the effort has reached `pause`."""
-        return self._search(work, programs, budget, habits, pause, NO_WORDS)
+        chosen, _, *others = self._search(work, programs, budget, habits, pause, NO_WORDS, 0)
+        return Offers(chosen, *others)
+
+    def list_best(
+        self, work: Work, programs: np.ndarray, places: int, budget: float, habits: Habits
+    ) -> Lists:
+        chosen, *others, _ = self._search(work, programs, budget, habits, budget, NO_WORDS, places)
+        return Lists(chosen.reshape(len(chosen), places, work.chosen.shape[1]), *others)
 
     def solve_root(
         self, work: Work, program: np.ndarray, budget: float, habits: Habits
     ) -> tuple[np.ndarray | None, float]:
         """Return the cells at the optimum of one program's LP, if it has one, and the effort."""
         words = np.empty_like(self.relaxation.cell_words)
-        offers = self._search(work, program, budget, habits, budget, words)
-        return (words.view(CELL) if offers.gap[0] == 0 else None), offers.effort
+        _, _, gaps, effort, _ = self._search(work, program, budget, habits, budget, words, 0)
+        return (words.view(CELL) if gaps[0] == 0 else None), effort
 
     def _search(
         self,
@@ -71,10 +78,11 @@ class Model(NamedTuple):
         habits: Habits,
         pause: float,
         root_words: np.ndarray,
-    ) -> Offers:
+        places: int,
+    ) -> tuple[Any, ...]:
         arena = scratch_floats("method", ARENA_WORDS).reshape(6, -1)
         kept = *self.of_class, *self.relaxation, *habits, arena, root_words
-        return Offers(*search(programs, budget, pause, *kept, *work))
+        return search(programs, budget, pause, places, *kept, *work.arrays)
 
 
 @kernel

@@ -150,14 +150,14 @@ def solve_root(
 def impose(root: Root, objective: np.ndarray, limits: np.ndarray) -> bool:
     """Apply a program's own limits. Return False if one of them cannot hold."""
     lp, cells, variables = root.lp, root.lp.cells, len(objective)
-    for at in range(0, len(limits), 3):
-        number, cell = limits[at], cells[limits[at]]
+    for at in range(len(limits)):
+        limit, number, cell = limits[at], limits[at].cell, cells[limits[at].cell]
         lp.touched[0] = number
         _open_cells(root, objective, lp.touched[:1])
         unit = 1.0 if number < variables else root.units[number - variables]
         if not unit:
             continue
-        low, high = max(cell.low, unit * limits[at + 1]), min(cell.high, unit * limits[at + 2])
+        low, high = max(cell.low, unit * limit.low), min(cell.high, unit * limit.high)
         if low > high:
             return False
         if number < variables and is_dormant(cells, number):

@@ -37,10 +37,12 @@ from amortize_cli.methods.simplex.saved import Stack
 from amortize_cli.methods.simplex.tree import BRANCH, Tree, list_duals
 from amortize_cli.methods.simplex.widening import Brancher, branch
 from amortize_cli.problem.groups import unpack_groups
+from amortize_cli.problem.limits import Limits, limits_of
 from amortize_cli.problem.relaxation import Matrix
-from amortize_cli.problem.work import Work, limits_of
+from amortize_cli.problem.work import Work
 from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, dual_bound, is_refuted
 from amortize_cli.proof.feasibility import new_check
+from amortize_cli.proof.locks import usual_scale
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.tolerance import TOLERANCE_SHARE
 
@@ -58,11 +60,18 @@ class Terms(NamedTuple):
     is_root_only: bool
 
 
+class Found(NamedTuple):
+    chosen: np.ndarray
+    counts: np.ndarray
+    gaps: np.ndarray
+
+
 @kernel
 def search(
     programs: np.ndarray,
     budget: float,
     pause: float,
+    places: int,
     packed_rows: np.ndarray,
     packed_columns: np.ndarray,
     packed_groups: np.ndarray,
@@ -78,12 +87,14 @@ def search(
     arena: np.ndarray,
     root_words: np.ndarray,
     *arrays: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, float, int]:
-    """Return the fields of `Offers`, for as many of the programs as start before the pause.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, int]:
+    """Return assignments, counts and gaps for as many of the programs as start before the pause.
 
+    With `places`, those are `Lists`, and else `Offers`. The effort and the number of LPs follow.
     If `root_words` has room for the cells, it only solves the LP there: a gap of 0 means success.
     """
-    work, groups = Work(*arrays), unpack_groups(packed_groups)
+    work = Work(arrays[0], arrays[1], arrays[2], arrays[3], Limits(arrays[4], arrays[5]))
+    groups = unpack_groups(packed_groups)
     variables, check = packed_rows[0], new_check(packed_rows, packed_columns)
     fresh, count = fresh_words.view(CELL), len(start) - 1
     cells = (root_words if len(root_words) else np.empty_like(fresh_words)).view(CELL)
@@ -113,11 +124,16 @@ def search(
         np.empty(count, SHARE), core, tree, Habits(usual, pseudo_costs, answers, prices)
     )
     point, anchor = np.empty(variables, np.uint8), root.scores.anchor
-    blank = Incumbent(np.empty(1, GOAL), check, tree.no_cost, programs, anchor, point, point)
-    chosen, gaps = np.zeros((len(programs), variables), np.uint8), np.full(len(programs), np.inf)
+    goal, values, heap = np.empty(1, GOAL), np.empty(places), np.empty(places, np.int64)
+    blank = Incumbent(
+        goal, check, tree.no_cost, arrays[5], anchor, point, point, work.facts, values, heap
+    )
+    chosen = np.zeros((len(programs), max(places, 1) * variables), np.uint8)
+    found = Found(chosen, np.zeros(len(programs), np.int64), np.full(len(programs), np.inf))
     terms = Terms(budget, min(pause, budget), len(root_words) > 0)
-    tried, lp_calls = _search_each(root, brancher, blank, work, programs, terms, chosen, gaps)
-    return chosen[:tried], gaps[:tried], float(root.lp.state[0].steps), lp_calls
+    tried, lp_calls = _search_each(root, brancher, blank, work, programs, terms, found)
+    effort = float(root.lp.state[0].steps)
+    return chosen[:tried], found.counts[:tried], found.gaps[:tried], effort, lp_calls
 
 
 @inlined
@@ -138,9 +154,9 @@ def _search_each(
     work: Work,
     programs: np.ndarray,
     terms: Terms,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    found: Found,
 ) -> tuple[int, int]:
+    (chosen, counts, gaps), is_listing = found, len(blank.values) > 0
     multipliers, no_cost = brancher.tree.multipliers, brancher.tree.no_cost
     lp, state, goal, tried, lp_calls = root.lp, root.lp.state[0], blank.goal[0], 0, 0
     usual, is_plain = brancher.habits.usual[0], True
@@ -159,7 +175,8 @@ def _search_each(
             continue
         state.all_ties = NUDGE_SHARE * facts.tolerance
         state.tie = state.all_ties / (len(objective) + 1)
-        limits, is_possible = limits_of(work.limits, program), start_at_argmax(root, objective)
+        limits = limits_of(work.limits.starts, work.limits.limits, program)
+        is_possible = start_at_argmax(root, objective)
         if not is_possible or (len(limits) and not impose(root, objective, limits)):
             gaps[at] = -np.inf
             continue
@@ -170,7 +187,7 @@ def _search_each(
             open_all(root, objective)
             gaps[at] = 0.0 if outcome == SOLVED else np.inf
             continue
-        scale = facts.scale or 1.0
+        scale = usual_scale(facts) or 1.0
         if outcome == SOLVED:
             note_prices(lp, brancher.habits.prices, scale)
         anchor_nearby(root)
@@ -181,15 +198,25 @@ def _search_each(
             continue
 
         incumbent = Incumbent(
-            blank.goal, blank.check, objective, limits, blank.anchor, blank.point, chosen[at]
+            blank.goal,
+            blank.check,
+            objective,
+            limits,
+            blank.anchor,
+            blank.point,
+            chosen[at],
+            blank.facts,
+            blank.values,
+            blank.heap,
         )
         limit = _root_bound(root, multipliers)
         copy(blank.anchor, 0, chosen[at], 0, len(objective))
-        if is_plain and outcome == SOLVED and limit <= facts.tolerance and is_whole(lp):
+        is_proven = is_plain and outcome == SOLVED and limit <= facts.tolerance and is_whole(lp)
+        if is_proven and not is_listing:
             gaps[at] = limit
             continue
-        begin(incumbent, facts, work.chosen[program])
-        if outcome == GAVE_UP or (goal.is_found and limit - goal.record <= facts.tolerance):
+        begin(incumbent, program, work.chosen[program])
+        if outcome == GAVE_UP or limit - goal.record <= max(facts.tolerance, goal.leeway):
             gaps[at] = gap_below(incumbent, limit)
         else:
             open_all(root, objective)
@@ -202,7 +229,7 @@ def _search_each(
             if goal.record > recalled:
                 remember(brancher.habits, incumbent.best)
             usual.patience -= state.steps - began
-            lp_calls += nodes
+            counts[at], lp_calls = goal.listed, lp_calls + nodes
     return tried, lp_calls
 
 

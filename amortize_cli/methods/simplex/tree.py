@@ -119,7 +119,8 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
     if limit <= goal.enough:
         return PRUNED, limit
     pick = most_telling(lp, tree.pseudo_costs, tree.origin) if outcome == SOLVED else NOWHERE
-    if pick == NOWHERE:
+    # A list takes its answers at the leaves alone, so that it meets each once.
+    if pick == NOWHERE and not len(incumbent.values):
         _consider_rounded(lp, tree, incumbent)
         if limit <= goal.enough:
             return PRUNED, limit
@@ -135,9 +136,10 @@ def _visit(lp: Lp, tree: Tree, incumbent: Incumbent, budget: float) -> tuple[int
         return AGAIN, limit
     if pick != NOWHERE and lp.cells[pick].low < lp.cells[pick].high:
         return pick, limit
-    # The LP is of no more help here, so any free variable will do.
+    # The LP is of no more help here, so any free variable will do. One at 1 settles the most.
     for variable in range(count):
-        if lp.cells[variable].low < lp.cells[variable].high:
+        cell = lp.cells[variable]
+        if cell.low < cell.high and (free == NOWHERE or cell.value >= lp.cells[free].value):
             free = variable
     if free == NOWHERE:
         _consider_rounded(lp, tree, incumbent)

@@ -9,7 +9,7 @@ import numpy as np
 from amortize_cli.base.jit import subroutine
 from amortize_cli.methods.simplex.core import build_core, choose_core
 from amortize_cli.methods.simplex.habits import Habits
-from amortize_cli.methods.simplex.incumbent import Incumbent, gap_below
+from amortize_cli.methods.simplex.incumbent import Incumbent, empty_list, gap_below, good_enough
 from amortize_cli.methods.simplex.lp import Lp
 from amortize_cli.methods.simplex.tree import Tree, explore
 from amortize_cli.proof.dual_bound import Scores
@@ -59,9 +59,11 @@ def branch(
     )
     while limit < np.inf:
         began = root.state[0].steps
-        is_last = limit - width <= lowest or limit - goal.record <= WITHIN_REACH * width
+        is_near = limit - good_enough(goal) <= WITHIN_REACH * width and not len(incumbent.values)
+        is_last = limit - width <= lowest or is_near
         guess = -np.inf if is_last else limit - width
-        goal.enough = max(guess, goal.record + goal.slack)
+        empty_list(incumbent)
+        goal.enough = max(guess, good_enough(goal))
         count = choose_core(root, scores, limit, goal.enough, shares, tree.origin)
         if root.state[0].is_stuck:
             break
@@ -77,13 +79,14 @@ def branch(
         root.state[0].steps, nodes = core.state[0].steps, nodes + visited
         if not is_finished:
             break
-        if goal.record + goal.slack >= guess:
+        if good_enough(goal) >= guess:
             if not goal.is_found:
                 return -np.inf, nodes
             usual.programs = min(usual.programs + 1, GAPS_REMEMBERED)
-            usual.gap += (
-                min((limit - goal.record) / scale, len(scores.cost)) - usual.gap
-            ) / usual.programs
+            searched = max(limit - goal.record - goal.leeway, 0.0) / scale
+            usual.gap += (min(searched, len(scores.cost)) - usual.gap) / usual.programs
+            if goal.leeway > goal.slack:
+                return gap_below(incumbent, min(bound, goal.enough)), nodes
             return max(proven_gap, goal.doubt), nodes
         # Where a wider gap has hardly cost more, small steps would only repeat the same search.
         effort = root.state[0].steps - began

@@ -5,27 +5,41 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from amortize_cli.base import clock
 from amortize_cli.base.crew import alone
 from amortize_cli.base.errors import SolverError
-from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Model, Outcome, Request, Solver
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.proof.feasibility import holds
 from amortize_cli.proof.rounding import rounded_up
 
+# Some solvers take a limit of 0 for none.
+LEAST_SECONDS = 1e-6
+
 
 class Caller(Protocol):
-    settings: Settings
     solver: Solver | None
     counts: Counter[str]
 
     @property
     def pulse(self) -> Callable[[], None]: ...
+
+
+class Aim(NamedTuple):
+    """When a solve may stop."""
+
+    tolerance: float
+    gap_share: float
+    constant: float
+    deadline: float  # by the clock; inf for none
+
+    def beside(self, scores: np.ndarray) -> Aim:
+        """For the rest of a program in which these scores are sure."""
+        return self._replace(constant=self.constant + sum(scores.tolist()))
 
 
 class SolverCalls:
@@ -45,15 +59,18 @@ class SolverCalls:
         model: Model,
         constraints: Constraints,
         objective: np.ndarray,
-        tolerance: float,
+        aim: Aim,
         hint: np.ndarray | None = None,
     ) -> Outcome:
         """Return an outcome whose assignment is uint8 or None, and whose gap is as in `Offers`."""
         caller, forbidden = self._caller, (objective == -np.inf).nonzero()[0]
         finite = objective.copy()
         finite[forbidden] = 0
-        limit = caller.settings.time_limit
-        request = Request(finite, forbidden, tolerance, limit, hint, caller.pulse)
+        limit = max(aim.deadline - clock.now(), LEAST_SECONDS) if aim.deadline < math.inf else None
+        share, offset = (aim.gap_share, aim.constant) if math.isfinite(aim.constant) else (0, 0)
+        request = Request(
+            finite, forbidden, aim.tolerance, limit, hint, caller.pulse, share, offset
+        )
         outcome = model.solve(request) if caller.solver is None else _solve_alone(model, request)
         caller.counts["solver_calls"] += outcome.calls
         if outcome.status in ("infeasible", "unknown"):

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import math
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import wait
 from fractions import Fraction
@@ -20,12 +19,14 @@ import numpy as np
 # The public `cp_model` module imports pandas, which takes longer than most whole runs.
 from ortools.sat.python import cp_model_helper as sat
 
+from amortize_cli.base import clock
 from amortize_cli.base.crew import aside
 from amortize_cli.base.errors import SolverError
 from amortize_cli.base.threads import helper_thread
 from amortize_cli.methods.solver.protocol import Outcome, Request, Status
 from amortize_cli.methods.solver.scaling import TOLERANCE_SHARE, round_exactly, round_objective
 from amortize_cli.problem.constraints import Constraints
+from amortize_cli.proof.tolerance import SEARCH_SHARE
 
 PARAMETERS = {
     "num_workers": 1,
@@ -50,6 +51,7 @@ PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
 LEVEL_BITS = 24
 TINY_VARIABLES = 16
 PULSE_SECONDS = 0.1
+MAX_OFFSET = 1e20
 UNFINISHED = ("feasible", "unknown")
 
 
@@ -73,16 +75,19 @@ class CpSat:
     def __call__(self, constraints: Constraints) -> CpSatModel:
         return CpSatModel(self, constraints)
 
-    def run(self, proto: Any, presolve: bool, seconds: float, pulse: Callable[[], None]) -> Any:
+    def run(
+        self, proto: Any, presolve: bool, deadline: float, gap: float, pulse: Callable[[], None]
+    ) -> Any:
         # Handing a solve to a thread costs a tenth of a small solve, so that starts only once
         # some solve has outlasted a pulse. That one is run again from the start.
         if not self._has_been_slow:
-            wrapper = self._wrapper(proto, presolve, min(seconds, PULSE_SECONDS))
+            seconds = deadline - clock.now()
+            wrapper = self._wrapper(proto, presolve, min(seconds, PULSE_SECONDS), gap)
             response = aside(wrapper.solve, proto)
             if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
                 return response
             self._has_been_slow = True
-        wrapper = self._wrapper(proto, presolve, seconds)
+        wrapper = self._wrapper(proto, presolve, deadline - clock.now(), gap)
         solving = helper_thread().submit(wrapper.solve, proto)
         try:
             while not aside(wait, [solving], PULSE_SECONDS).done:
@@ -93,9 +98,10 @@ class CpSat:
                 wait([solving], PULSE_SECONDS)
         return solving.result()
 
-    def _wrapper(self, proto: Any, presolve: bool, seconds: float) -> Any:
+    def _wrapper(self, proto: Any, presolve: bool, seconds: float, gap: float) -> Any:
         wrapper, parameters = sat.SolveWrapper(), self._parameters
-        parameters.cp_model_presolve, parameters.max_time_in_seconds = presolve, seconds
+        parameters.cp_model_presolve, parameters.max_time_in_seconds = presolve, max(seconds, 0.0)
+        parameters.relative_gap_limit = gap
         # On a tiny model, most of a solve is presolve looking for what cannot be there.
         thorough = len(proto.variables) > TINY_VARIABLES
         parameters.max_presolve_iterations = 3 if thorough else 1
@@ -125,11 +131,13 @@ class CpSatModel:
         if request.hint is not None:
             proto.solution_hint.vars.extend(range(self._variables))
             proto.solution_hint.values.extend(request.hint.tolist())
-        seconds = math.inf if request.time_limit is None else request.time_limit
+        deadline = math.inf if request.time_limit is None else clock.now() + request.time_limit
         rounded = round_objective(request.objective, request.tolerance)
         if rounded is None:
-            return self._refine(_copy(proto), request, seconds)
-        response = self._maximise(proto, self._presolve, rounded.weights, seconds, request)
+            return self._refine(_copy(proto), request._replace(gap=0.0), deadline)
+        offset = _to_float(abs(Fraction(request.offset)) / Fraction(2) ** rounded.shift)
+        request = request._replace(offset=math.copysign(min(offset, MAX_OFFSET), request.offset))
+        response = self._maximise(proto, self._presolve, rounded.weights, deadline, request)
         if response.chosen is None:
             return Outcome(response.status, effort=response.effort)
         gap = rounded.error
@@ -137,7 +145,7 @@ class CpSatModel:
             gap += _to_float((response.bound - response.value) * Fraction(2) ** rounded.shift)
         return Outcome(response.status, response.chosen, gap, effort=response.effort)
 
-    def _refine(self, proto: Any, request: Request, seconds: float) -> Outcome:
+    def _refine(self, proto: Any, request: Request, deadline: float) -> Outcome:
         """Optimise an objective whose range is too wide for one solve, leading digits first.
 
         If the rounded objective peaks at W and the residual can add at most E, every true optimum
@@ -147,7 +155,7 @@ class CpSatModel:
         terms = [Fraction(value) for value in request.objective.tolist()]
         ranges = [1] * len(terms)
         allowed = Fraction(request.tolerance * TOLERANCE_SHARE)
-        outcome, deadline = Outcome("unknown", calls=0), time.monotonic() + seconds
+        outcome = Outcome("unknown", calls=0)
 
         def reach(values: list[Fraction]) -> Fraction:
             return sum((abs(v) * top for v, top in zip(values, ranges, strict=True)), Fraction())
@@ -157,8 +165,7 @@ class CpSatModel:
             last = reach(residual) <= allowed
             if not last:
                 weights, unit, residual = round_exactly(terms, max(map(abs, terms)), LEVEL_BITS)
-            left = max(deadline - time.monotonic(), 0.0)
-            response = self._maximise(proto, False, weights, left, request)
+            response = self._maximise(proto, False, weights, deadline, request)
             calls, effort = outcome.calls + 1, outcome.effort + response.effort
             if response.chosen is None:
                 if outcome.assignment is None:
@@ -177,17 +184,20 @@ class CpSatModel:
             proto.clear_solution_hint()
 
     def _maximise(
-        self, proto: Any, presolve: bool, weights: list[int], seconds: float, request: Request
+        self, proto: Any, presolve: bool, weights: list[int], deadline: float, request: Request
     ) -> _Response:
         proto.clear_objective()
         used = [variable for variable, weight in enumerate(weights) if weight]
         if used:
             proto.objective.vars.extend(used)
             proto.objective.coeffs.extend([-weights[variable] for variable in used])
-        response = self._solver.run(proto, presolve, seconds, request.pulse)
+        gap = SEARCH_SHARE * request.gap
+        if used and gap:
+            proto.objective.offset = -request.offset
+        response = self._solver.run(proto, presolve, deadline, gap, request.pulse)
         if presolve and response.status not in STATUSES:
             # Presolve can overflow the objective as it substitutes an equality row into it.
-            response = self._solver.run(proto, False, seconds, request.pulse)
+            response = self._solver.run(proto, False, deadline, gap, request.pulse)
         if response.status not in STATUSES:
             raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
         status = STATUSES[response.status]
@@ -200,7 +210,9 @@ class CpSatModel:
         # Indexing is several times faster than iterating, which ends in a C++ exception.
         values = [solution[variable] for variable in range(len(weights))]
         value = sum(weights[variable] * values[variable] for variable in used)
-        bound = value if status == "optimal" else max(-response.inner_objective_lower_bound, value)
+        # It also says OPTIMAL of an answer within the gap.
+        is_proven = status == "optimal" and not (used and gap)
+        bound = value if is_proven else max(-response.inner_objective_lower_bound, value)
         chosen = np.array(values[: self._variables], np.uint8)
         return _Response(status, chosen, value, bound, effort)
 

@@ -22,6 +22,9 @@ class Request(NamedTuple):
     time_limit: float | None
     hint: np.ndarray | None  # a feasible assignment
     pulse: Callable[[], None]  # call it now and then in a long solve; it raises to stop the run
+    # It may stop, and say `feasible`, within this share of |objective . x + offset|.
+    gap: float = 0.0
+    offset: float = 0.0
 
 
 class Outcome(NamedTuple):

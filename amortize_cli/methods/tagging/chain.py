@@ -10,6 +10,8 @@ from amortize_cli.base.jit import signed, subroutine, unsigned
 
 # The cost of the impossible. Sums stop at it, which only rounds them down.
 DEAD = 1 << 60
+# No prices bring the impossible down to this.
+ENDED = DEAD // 2
 
 
 class Chain(NamedTuple):

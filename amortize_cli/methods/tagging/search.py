@@ -9,8 +9,16 @@ import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_floats
-from amortize_cli.methods.by_words import MAX_SAVINGS, ByWords
-from amortize_cli.methods.tagging.chain import DEAD, Chain, Paths, chain_of, look_ahead, trace
+from amortize_cli.methods.by_words import MAX_SAVINGS
+from amortize_cli.methods.tagging.chain import (
+    DEAD,
+    ENDED,
+    Chain,
+    Paths,
+    chain_of,
+    look_ahead,
+    trace,
+)
 from amortize_cli.methods.tagging.memory import Sets, sets_of
 from amortize_cli.methods.tagging.prices import (
     BOOK,
@@ -32,6 +40,7 @@ from amortize_cli.proof.word_costs import (
     note_value,
     open_sentence,
     pick_bests,
+    rule_out,
     settle,
 )
 from amortize_cli.structures.tag_rules import TagRules, Tallies, obeys, sets_by_label
@@ -60,16 +69,16 @@ class Desk(NamedTuple):
 
 
 def search(tags: Tags, sentences: Sentences, savings: float) -> tuple[float, float]:
-    arena = scratch_floats("tags", STATE.itemsize // 8 * MAX_STATES + MAX_BREADTH)
-    rules, by_label, chain, sets = _tables(tags)
-    return _search(rules, by_label, chain, sets, arena, float(savings), *sentences)
+    rules, by_label, chain, sets = tables_of(tags)
+    return _search(rules, by_label, chain, sets, own_arena(), float(savings), *sentences)
 
 
-METHOD = ByWords(Tags, search)
+def own_arena() -> np.ndarray:
+    return scratch_floats("tags", STATE.itemsize // 8 * MAX_STATES + MAX_BREADTH)
 
 
 @lru_cache(64)
-def _tables(tags: Tags) -> Any:
+def tables_of(tags: Tags) -> Any:
     """Plain tuples, which are quicker to pass."""
     rules = tags.tables
     chain = chain_of(rules.may_follow, np.array([not tag.continues for tag in tags.tags]))
@@ -91,9 +100,9 @@ def _search(
     for words in all_.lengths:
         longest = max(longest, words)
     tallies = Tallies(by_label[0], by_label[1], np.empty(len(rules.is_once), np.int64))
-    room, whole = new_room(longest, width), _new_desk(longest, width, len(sets.is_once), arena)
+    room, whole = new_room(longest, width), new_desk(longest, width, len(sets.is_once), arena)
     for item in range(len(all_.lengths)):
-        facts, sentence = all_.facts[item], open_sentence(all_, item, width, room)
+        facts, sentence = all_.facts[item], open_sentence(all_, item, item, width, room)
         savings += FAIR_EFFORT + FAIR_EFFORT_BY_SCORE * sentence.objective.size
         if facts.status == OPEN:
             pick_bests(sentence, facts)
@@ -107,17 +116,19 @@ def _search(
                 trace(chain, whole.paths, picks)
                 is_allowed, effort = obeys(rules, tallies, picks), effort + 2 * costs.size
                 if not is_allowed and least < DEAD:
-                    least, spent = _obey_sets(chain, sets, whole, least, picks, savings)
+                    least, spent = obey_sets(chain, sets, whole, least, picks, savings)
                     savings = max(savings - spent, 0.0)
                     is_allowed, effort = obeys(rules, tallies, picks), effort + spent
             settle(sentence, facts, is_allowed, least)
-        note_value(all_, item, sentence, room)
+            if least >= ENDED:
+                rule_out(sentence, facts, ENDED)
+        note_value(all_, item, item, sentence, room)
         effort, savings = effort + 100 + sentence.objective.size, min(savings, MAX_SAVINGS)
     return float(effort), savings
 
 
 @inlined
-def _new_desk(words: int, width: int, sets: int, arena: np.ndarray) -> Desk:
+def new_desk(words: int, width: int, sets: int, arena: np.ndarray) -> Desk:
     costs = np.empty((words, width), np.int64)
     paths = Paths(np.empty_like(costs), np.empty((words + 1, width + 1), np.int64))
     deposits = np.empty(DEPOSITS_A_WORD * (words + 1), DEPOSIT)
@@ -130,7 +141,7 @@ def _new_desk(words: int, width: int, sets: int, arena: np.ndarray) -> Desk:
 
 
 @subroutine
-def _obey_sets(
+def obey_sets(
     chain: Chain, sets: Sets, desk: Desk, least: int, picks: np.ndarray, budget: float
 ) -> tuple[int, int]:
     """Sweep, and improve the prices while that is too wide. Return the bound and the effort.
@@ -151,13 +162,13 @@ def _obey_sets(
     reach = 0  # Before any prices, look only for a tie.
     while breadth <= MAX_BREADTH and effort < budget:
         while True:
-            limit = min(least + reach, DEAD // 2) & -grid
-            swept = sweep(chain, sets, prices, paths, costs, room, tolls, limit, breadth)
+            limit = min(least + reach, ENDED) & -grid
+            swept = sweep(chain, sets, prices, paths, costs, room, tolls, limit, breadth, signed(1))
             least, effort = _up_to(grid, max(least, swept.least)), effort + swept.effort
             if swept.last and room.states[swept.last].cost <= least:
                 read_back(room, swept.last, picks)
                 return least, effort
-            if least >= DEAD // 2 or effort >= budget:
+            if least >= ENDED or effort >= budget:
                 return least, effort
             if swept.least == TOO_WIDE or not prices.book[0].priced:
                 break

@@ -34,6 +34,9 @@ class Swept(NamedTuple):
     least: int  # a limit on every answer's cost, or TOO_WIDE
     last: int  # the last state of the best answer found, or 0
     effort: int
+    first: int  # the states of the last word lie between these
+    stop: int
+    dropped: int  # a limit on the cost of every answer that is not among them, or better ones
 
 
 @subroutine
@@ -47,8 +50,12 @@ def sweep(
     tolls: int,
     limit: int,
     breadth: int,
+    alike: int,
 ) -> Swept:
-    """A word keeps only its first `breadth` states, a power of two. Among ties those often do."""
+    """A word keeps only its first `breadth` states, a power of two. Among ties those often do.
+
+    Of states that have the same completions, it keeps the `alike` cheapest.
+    """
     (words, width), states, slots = costs.shape, room.states, room.slots[: 2 * breadth]
     for slot in range(len(slots)):
         slots[slot] = 0
@@ -76,7 +83,7 @@ def sweep(
                 if bound > limit:
                     dropped = min(dropped, bound)
                     continue
-                slot = _slot_of(states, slots, stop, seen, owed, label)
+                slot = _slot_of(states, slots, stop, seen, owed, label, alike)
                 if slots[slot] < stop:
                     if count == full:
                         is_whole = False
@@ -91,10 +98,14 @@ def sweep(
         first = stop
     last, cost = 0, DEAD
     for number in range(first, count):
-        state = states[number]
-        if not state.owed and chain.may_follow[state.label, width] and state.cost < cost:
-            last, cost = number, state.cost
-    return Swept(min(cost, dropped) if is_whole else TOO_WIDE, last, effort)
+        if is_complete(chain, states[number]) and states[number].cost < cost:
+            last, cost = number, states[number].cost
+    return Swept(min(cost, dropped) if is_whole else TOO_WIDE, last, effort, first, count, dropped)
+
+
+@inlined
+def is_complete(chain: Chain, state: np.record) -> bool:
+    return not state.owed and chain.may_follow[state.label, -1]
 
 
 @inlined
@@ -114,14 +125,18 @@ def _list_options(
 
 @inlined
 def _slot_of(
-    states: np.ndarray, slots: np.ndarray, first: int, seen: int, owed: int, label: int
+    states: np.ndarray, slots: np.ndarray, first: int, seen: int, owed: int, label: int, alike: int
 ) -> int:
-    """A slot is free if it holds a state before `first`."""
+    """Return a free slot, which holds a state before `first`, or the dearest of `alike` matches."""
     slot = mixed(mixed(seen + label) + 31 * owed + label) & (len(slots) - 1)
+    dearest, cost = slot, -1
     while slots[unsigned(slot)] >= first:
         state = states[slots[unsigned(slot)]]
         if state.seen == seen and state.owed == owed and state.label == label:
-            break
+            dearest, cost = (slot, state.cost) if state.cost > cost else (dearest, cost)
+            alike -= 1
+            if not alike:
+                return dearest
         slot = (slot + 1) & (len(slots) - 1)
     return slot
 

@@ -89,6 +89,13 @@ def spell_row(
     ]
 
 
+def spellings(value: float, is_single: bool) -> list[Number]:
+    """All that `spell_row` may make of a number, whatever else its row has. Its own comes first."""
+    own = _spell(value, is_single)
+    may_be_single = own.digits and (_fits_single(own) or _prints_single(own))
+    return [own, _spell(float(np.float32(value)), True)] if may_be_single else [own]
+
+
 @lru_cache(maxsize=4096, typed=True)
 def _spell(value: float, is_single: bool) -> Number:
     largest_whole = 2**24 if is_single else LARGEST_EXACT

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
-from amortize_cli.methods.by_words import ByWords
 from amortize_cli.problem.sentences import Sentences
 from amortize_cli.problem.work import OPEN
 from amortize_cli.proof.word_costs import (
@@ -22,6 +21,7 @@ from amortize_cli.proof.word_costs import (
     note_value,
     open_sentence,
     pick_bests,
+    rule_out,
     settle,
 )
 from amortize_cli.structures.tree import ROOT, Tree, is_tree
@@ -49,9 +49,6 @@ def search(tree: Tree, sentences: Sentences, savings: float) -> tuple[float, flo
     return _search(tree.many_roots, *sentences), savings
 
 
-METHOD = ByWords(Tree, search)
-
-
 @kernel
 def _search(many_roots: bool, *arrays: np.ndarray) -> float:
     all_, longest, effort = Sentences(*arrays), 0, 0
@@ -61,7 +58,7 @@ def _search(many_roots: bool, *arrays: np.ndarray) -> float:
     nodes, path = np.empty(2 * longest + 1, NODE), np.empty(2 * longest + 1, np.int64)
     for item in range(len(all_.lengths)):
         words, facts = all_.lengths[item], all_.facts[item]
-        sentence = open_sentence(all_, item, words + 1, room)
+        sentence = open_sentence(all_, item, item, words + 1, room)
         for word in range(words):
             sentence.objective[word, word + 1] = -np.inf
         if facts.status == OPEN:
@@ -70,18 +67,20 @@ def _search(many_roots: bool, *arrays: np.ndarray) -> float:
             least, is_allowed = 0, is_tree(sentence.picks, many_roots, path)
             if not is_allowed:
                 own = costs[: 2 * words * (words + 1)].reshape(2 * words, words + 1)
-                find_costs(sentence, facts, _most_cost(words), own)
-                least = _best_tree(Graph(own, nodes, path), many_roots, sentence.picks)
+                find_costs(sentence, facts, most_cost(words), own)
+                least = best_tree(Graph(own, nodes, path), many_roots, sentence.picks)
                 is_allowed, facts.source = is_tree(sentence.picks, many_roots, path), 1
                 effort += 3 * words * words
             settle(sentence, facts, is_allowed, least)
-        note_value(all_, item, sentence, room)
+            if least >= most_cost(words):
+                rule_out(sentence, facts, most_cost(words))
+        note_value(all_, item, item, sentence, room)
         effort += 100 + 2 * words * words
     return float(effort)
 
 
 @inlined
-def _most_cost(words: int) -> int:
+def most_cost(words: int) -> int:
     """No sum of prices, at two nodes a word, may overflow."""
     most = 1 << 60
     while words:
@@ -90,7 +89,7 @@ def _most_cost(words: int) -> int:
 
 
 @subroutine
-def _best_tree(graph: Graph, many_roots: bool, heads: np.ndarray) -> int:
+def best_tree(graph: Graph, many_roots: bool, heads: np.ndarray) -> int:
     """Return the sum of the prices. The best forest mostly has one root, and is quicker found."""
     words, least = len(heads), 0
     for word in range(words):
