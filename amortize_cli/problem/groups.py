@@ -15,7 +15,7 @@ from amortize_cli.base.jit import inlined, kernel, unsigned
 from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.columns import pack_columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
-from amortize_cli.problem.propagation import FREE, nothing_fixed, propagate
+from amortize_cli.problem.propagation import FREE, forced
 
 
 class Groups(NamedTuple):
@@ -77,8 +77,7 @@ def best_option(groups: Groups, objective: np.ndarray, group: int) -> tuple[int,
 @kernel
 def _find_groups(packed_rows: np.ndarray, open_rows: int) -> np.ndarray:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
-    fixings = nothing_fixed(variables, rows)
-    fixed, possible = fixings.values, propagate(fixings)
+    fixed, possible = forced(variables, rows)
     group_of, own_row = _partition(variables, rows)
     start, options = _list_options(variables, rows, fixed, possible, group_of, own_row)
     side_rows = _violable_rows(rows, fixed, group_of, start, open_rows)

@@ -107,3 +107,10 @@ def propagate(fixings: Fixings) -> bool:
             elif fixings.values[variable] == FREE:
                 assume(fixings, variable, (rows.data[k] < 0) == (magnitude > room.above))
     return True
+
+
+@inlined
+def forced(variables: int, rows: Rows) -> tuple[np.ndarray, bool]:
+    """Return 0, 1 or FREE for each variable, and False if some row cannot hold."""
+    fixings = nothing_fixed(variables, rows)
+    return fixings.values, propagate(fixings)

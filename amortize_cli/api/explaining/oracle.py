@@ -14,7 +14,7 @@ from amortize_cli.base.jit import kernel
 from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints, Rows, stacked
-from amortize_cli.problem.propagation import propagate
+from amortize_cli.problem.propagation import forced
 from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sentences import is_searched, solve_with_search
@@ -124,4 +124,4 @@ def _propagated(
     lower: np.ndarray,
     upper: np.ndarray,
 ) -> tuple[np.ndarray, bool]:
-    return propagate(variables, Rows(indptr, indices, data, lower, upper))
+    return forced(variables, Rows(indptr, indices, data, lower, upper))
