@@ -6,9 +6,13 @@ import hashlib
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import pyarrow.parquet as pq
 
 from benchmarks import harness
 from benchmarks.catalog import Catalog
@@ -17,7 +21,17 @@ from benchmarks.race import Race, race
 from benchmarks.reference import check
 
 SPECIALIST = "specialist"
+ALONE = "--no-cache", "--jobs", 1, "--baseline-sample", 0
 STEADY_SECONDS = 5  # of inference, over which noise evens out without another run
+
+
+def fastest(call: Callable[[], Any], count: int, repeats: int) -> tuple[float, Any]:
+    """Return the microseconds for each of `count`, and the result."""
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < STEADY_SECONDS:
+        start, result = time.perf_counter(), call()
+        times.append(time.perf_counter() - start)
+    return 1e6 * min(times) / count, result
 
 
 class MissingCorpus(Exception):
@@ -32,6 +46,11 @@ class Bench:
     peer_seconds: float
     _races: dict[str, Race] = field(default_factory=dict)
     _passed: set[tuple[str, bool, bytes]] = field(default_factory=set)
+
+    @property
+    def sample_seconds(self) -> float:
+        """For a peer in a table with a row for each of many corpora."""
+        return self.peer_seconds / 10
 
     def require(self, *corpora: str) -> None:
         if missing := [name for name in corpora if name not in self.picked]:
@@ -87,6 +106,12 @@ class Bench:
 
     def without_cache(self, corpus: str, *options: object) -> dict:
         return self.fastest(lambda: self.run(corpus, "--no-cache", *options))
+
+    def run_here(self, corpus: Path, *options: object) -> tuple[float, list[dict]]:
+        """Return the microseconds a program of the command in this process, and its answers."""
+        out = self.corpora.scratch / "out"
+        report = self.fastest(lambda: harness.run_here(out, corpus, *ALONE, *options))
+        return harness.microseconds(report), pq.read_table(out / "solutions.parquet").to_pylist()
 
     def from_cache(self, corpus: str, start: Path | None) -> dict:
         """Run from a copy of the cache `start`, or from an empty one."""

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.optimize import LinearConstraint
 
 from amortize_cli import write_corpus
-from benchmarks.reference import by_class, read
+from benchmarks.reference import Constraints, Instance, by_class, read
 
 Specialist = Callable[[np.ndarray], np.ndarray]  # a matrix of objectives -> their optimal values
 
@@ -26,6 +26,12 @@ class Block:
 
     def first(self, count: int) -> Block:
         return replace(self, objectives=self.objectives[:count])
+
+    def instances(self) -> list[Instance]:
+        """They maximise, whatever the block's sense."""
+        given, sign = self.constraints, -1 if self.sense == "min" else 1
+        k = Constraints(sparse.csr_array(given.A), given.lb, given.ub)
+        return [Instance(row, sign * c, 1, k) for row, c in enumerate(self.objectives)]
 
     def shuffled(self, rng: np.random.Generator) -> Block:
         """Reorder the variables and constraint rows. The specialist cannot follow, so it goes."""

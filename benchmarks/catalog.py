@@ -67,14 +67,17 @@ class Catalog:
         if name in self.real:
             timed(*AMORTIZE, "import", "srl", self.real[name], "--softmax", "-o", path)
         elif name in families.FAMILIES:
-            family = families.generate(name, self.seed, self.scale)
-            if self.shuffle:
-                rng = np.random.default_rng(self.seed)
-                family = [block.shuffled(rng) for block in family]
-            blocks.write(path, family, self.seed)
+            blocks.write(path, self.family(name), self.seed)
         else:
             generator, count, first_seed = (STAND_INS | RARELY_REPEATED)[name]
             synthetic.CORPORA[generator](path, count, first_seed + self.seed)
+
+    def family(self, name: str) -> list[blocks.Block]:
+        return self.arranged(families.generate(name, self.seed, self.scale))
+
+    def arranged(self, family: Sequence[blocks.Block]) -> list[blocks.Block]:
+        rng = np.random.default_rng(self.seed)
+        return [block.shuffled(rng) if self.shuffle else block for block in family]
 
     def specialist(self, name: str) -> Peer | None:
         if name == "knapsack" and self.scale == 1:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import json
 import subprocess
 import sys
@@ -9,6 +11,8 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+
+from amortize_cli.cli import main
 
 AMORTIZE = (sys.executable, "-m", "amortize_cli")
 
@@ -30,6 +34,15 @@ def run(out: Path, *arguments: object) -> dict:
     """Return the report of `amortize run`, with `wall` seconds and `peak` MiB added."""
     wall, peak = timed(*AMORTIZE, "run", "--out", out, "--force", "--quiet", *arguments)
     return json.loads((out / "report.json").read_text()) | {"wall": wall, "peak": peak}
+
+
+def run_here(out: Path, *arguments: object) -> dict:
+    """The same in this process, for many short runs that starting up would outlast."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        words = "run", "--out", out, "--force", "--quiet", *arguments
+        if status := main([*map(str, words)], "amortize", standalone_mode=False):
+            sys.exit(status)
+    return json.loads((out / "report.json").read_text())
 
 
 def median_by(key: str, reports: Sequence[dict]) -> dict:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,10 +27,16 @@ class Race:
     timings: dict[str, Timing]  # by peer
     optima: dict[int, float]  # row of the corpus -> the best value that any peer found
 
+    def fastest(self, among: Iterable[str] | None = None) -> str:
+        return min(among or self.timings, key=lambda name: self.timings[name].microseconds)
+
 
 def race(corpus: Path, peers: Mapping[str, Peer], seconds: float) -> Race:
+    return race_on(list(itertools.islice(read(corpus), MOST_PROGRAMS)), peers, seconds)
+
+
+def race_on(instances: Sequence[Instance], peers: Mapping[str, Peer], seconds: float) -> Race:
     """The peers share their models, so a later one finds the LPs warm. That is in its favour."""
-    instances = list(itertools.islice(read(corpus), MOST_PROGRAMS))
     # A peer that runs out of time has then solved a fair sample.
     mixed = [instances[at] for at in np.random.default_rng(0).permutation(len(instances))]
     with models_built({one.constraints for one in instances}):

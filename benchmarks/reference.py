@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 from scipy import sparse
+from scipy.optimize import LinearConstraint
 
 CONSTRAINT_COLUMNS = ("a_indptr", "a_indices", "a_data", "lower", "upper")
 ANSWER_COLUMNS = ["status", "active", "value", "bound"]
@@ -27,6 +28,9 @@ class Constraints:
     lower: np.ndarray
     upper: np.ndarray
 
+    def for_scipy(self) -> LinearConstraint:
+        return LinearConstraint(self.matrix, self.lower, self.upper)
+
     def hold(self, y: np.ndarray) -> bool:
         activity = self.matrix @ y
         return bool((activity >= self.lower - 1e-9).all() and (activity <= self.upper + 1e-9).all())
@@ -38,6 +42,7 @@ class Instance:
     gains: np.ndarray  # the objective, negated if it is minimised
     sign: int
     constraints: Constraints
+    required: tuple[int, ...] = ()  # its locks, which `read` does not look for
 
 
 def read(path: str | Path) -> Iterator[Instance]:
@@ -92,6 +97,7 @@ def fault_of(
     best = gain if optimum is None else sign * optimum
     faults = {
         "infeasible": not instance.constraints.hold(y),
+        "breaks a lock": not y[list(instance.required)].all(),
         "wrong value": abs(gain - sign * answer["value"]) > slack,
         "beats the known optimum": gain - best > PEER_ERROR * scale,
         "false bound": best - sign * answer["bound"] > slack,

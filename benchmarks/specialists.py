@@ -12,6 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csgraph, csr_array
 
 INTEGER_SCALE = 1e10  # OR-Tools takes whole profits; this keeps truncation below the tolerance
+TABLE_PROGRAMS = 64
 
 
 def viterbi(objectives: np.ndarray, allowed: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -55,6 +56,28 @@ def knapsack_table(objectives: np.ndarray, weights: np.ndarray, capacity: int) -
     for weight, gains in zip(weights, objectives.T, strict=True):
         np.maximum(best[weight:], best[:-weight] + gains, out=best[weight:])
     return best[-1]
+
+
+def knapsack_items(
+    objectives: np.ndarray, weights: np.ndarray, capacities: np.ndarray
+) -> np.ndarray:
+    """The same with a capacity for each, returning the 0-1 vectors.
+
+    Programs of like capacity go together, in tables small enough for the processor's cache.
+    """
+    chosen, order = np.zeros(objectives.shape, bool), np.argsort(capacities)
+    for some in np.split(order, range(TABLE_PROGRAMS, len(order), TABLE_PROGRAMS)):
+        room, programs = capacities[some], np.arange(len(some))
+        best = np.zeros((room.max() + 1, len(some)))
+        taken = np.zeros((len(weights), *best.shape), bool)
+        for weight, gains, takes in zip(weights, objectives[some].T.copy(), taken, strict=True):
+            with_item = best[:-weight] + gains
+            np.greater(with_item, best[weight:], out=takes[weight:])
+            np.maximum(best[weight:], with_item, out=best[weight:])
+        for item in reversed(range(len(weights))):
+            chosen[some, item] = is_taken = taken[item, room, programs]
+            room = room - weights[item] * is_taken
+    return chosen
 
 
 def knapsack_search(objectives: np.ndarray, weights: np.ndarray, capacity: int) -> np.ndarray:

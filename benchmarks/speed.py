@@ -11,17 +11,26 @@ from pathlib import Path
 from benchmarks.bench import Bench, MissingCorpus
 from benchmarks.catalog import Catalog
 from benchmarks.harness import note
+from benchmarks.sections.bounds import bounds
 from benchmarks.sections.caches import rerun, warm
+from benchmarks.sections.deadlines import deadlines
+from benchmarks.sections.explain import explain
+from benchmarks.sections.export import export
 from benchmarks.sections.interfaces import interfaces
 from benchmarks.sections.leads import leads, peers
+from benchmarks.sections.locks import locks
 from benchmarks.sections.paper import paper
 from benchmarks.sections.process import process
+from benchmarks.sections.ranks import ranks
 from benchmarks.sections.structures import tours, words
 
 SECTIONS = {
     one.__name__: one
-    for one in (leads, peers, interfaces, words, tours, warm, rerun, process, paper)
-}
+    for one in (
+        leads, peers, interfaces, words, tours, ranks, locks, bounds, deadlines, explain, export,
+        warm, rerun, process, paper,
+    )
+}  # fmt: skip
 
 
 def command_line() -> argparse.ArgumentParser:

@@ -9,13 +9,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
-from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, Solution
 from benchmarks.bench import STEADY_SECONDS, Bench
 from benchmarks.harness import figure, microseconds, note, print_table
 from benchmarks.race import MOST_PROGRAMS
-from benchmarks.reference import ANSWER_COLUMNS, Instance, by_class, fault_of, read
+from benchmarks.reference import Instance, by_class, fault_of, read
 
 LARGE_CALL = 10_000
 # A large call needs more programs than most classes have: theirs again, with this much noise.
@@ -41,7 +40,7 @@ def time_calls(
         (
             members,
             np.array([one.gains for one in members]),
-            LinearConstraint(k.matrix, k.lower, k.upper),
+            k.for_scipy(),
         )
         for k, members in by_class(instances).items()
     ]
@@ -53,7 +52,7 @@ def time_calls(
     for (members, _, _), answers in zip(classes, found, strict=True):
         flat = answers if call is one_by_one else itertools.chain.from_iterable(answers)
         for one, solution in zip(members[:CHECKED], flat, strict=False):
-            answer = {column: getattr(solution, column) for column in ANSWER_COLUMNS}
+            answer = solution._asdict()
             optimum = one.sign * optima[one.row] if one.row in optima else None
             if fault := fault_of(Instance(one.row, one.gains, 1, one.constraints), answer, optimum):
                 sys.exit(f"the API, row {one.row}: {fault}")

@@ -2,76 +2,39 @@
 
 from __future__ import annotations
 
-import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
 
 from amortize_cli import Amortizer
-from amortize_cli.structures import Tags, Tree
 from benchmarks import harness, peers, word_peers
-from benchmarks.bench import STEADY_SECONDS, Bench
-from benchmarks.harness import AMORTIZE, figure, microseconds, note, print_table
-from benchmarks.reference import PEER_ERROR
+from benchmarks.bench import ALONE, Bench, fastest
+from benchmarks.checks import agree
+from benchmarks.harness import figure, microseconds, note, print_table
 from benchmarks.tours import circuit_length, circuit_model
-from benchmarks.words import Labels, load_words, synthetic, write_words
+from benchmarks.word_runs import BATCH, imported, padded_batches, scores_of, structure_of
+from benchmarks.words import Labels
 from examples.tours import Tours
 
-BATCH, CITIES, MAPS = 32, 20, 500
-
-
-def fastest(call: Callable[[], Any], count: int, repeats: int) -> tuple[float, Any]:
-    """Return the microseconds for each of `count`, and the result."""
-    times: list[float] = []
-    while len(times) < repeats and sum(times) < STEADY_SECONDS:
-        start, result = time.perf_counter(), call()
-        times.append(time.perf_counter() - start)
-    return 1e6 * min(times) / count, result
-
-
-def agree(name: str, values: Sequence[float], optima: Sequence[float]) -> None:
-    if not np.allclose(values, optima, rtol=0, atol=PEER_ERROR):
-        sys.exit(f"{name}: our values are not the peer's")
+CITIES, MAPS = 20, 500
 
 
 def _inputs(bench: Bench) -> Iterator[tuple[str, list[np.ndarray], Labels]]:
     for task in ("roles", "arcs"):
-        rng, folder = np.random.default_rng(bench.corpora.seed), bench.corpora.folder
-        real = folder and folder / f"ewt-{task}.scores.parquet"
-        is_real = real and real.exists()
-        scores, labels = load_words(real) if is_real else synthetic(task, rng)
-        name = f"ewt-{task}" if is_real else f"{task} (synthetic)"
-        yield name, [item.astype(np.float32) for item in scores], labels
-        yield (
-            f"{task}, random",
-            [rng.normal(size=c.shape).astype(np.float32) for c in scores],
-            labels,
-        )
-
-
-def _batches(scores: list[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for first in range(0, len(scores), BATCH):
-        items = scores[first : first + BATCH]
-        batch = np.zeros((len(items), *np.max([item.shape for item in items], 0)), np.float32)
-        for row, item in zip(batch, items, strict=True):
-            row[: item.shape[0], : item.shape[1]] = item
-        yield batch, np.array([len(item) for item in items])
+        rng = np.random.default_rng(bench.corpora.seed)
+        name, scores, labels = scores_of(bench.corpora, task, rng)
+        yield name, scores, labels
+        noise = [rng.normal(size=c.shape).astype(np.float32) for c in scores]
+        yield f"{task}, random", noise, labels
 
 
 def _command(bench: Bench, scores: list[np.ndarray], labels: Labels) -> tuple[float, np.ndarray]:
-    source, corpus, out = (
-        Path(bench.corpora.scratch, n) for n in ("s.parquet", "c.parquet", "out")
-    )
-    write_words(source, scores, labels)
-    kind = ("tags", "--rules", "srl") if labels else ("arcs",)
-    harness.timed(*AMORTIZE, "import", *kind, source, "-o", corpus, "--force")
-    options = "--no-cache", "--jobs", 1, "--baseline-sample", 0
-    report = bench.fastest(lambda: harness.run(out, corpus, *options))
+    corpus, out = imported(bench.corpora, scores, labels), bench.corpora.scratch / "out"
+    report = bench.fastest(lambda: harness.run(out, corpus, *ALONE))
     answers = pq.read_table(out / "solutions.parquet").to_pydict()
     return microseconds(report), np.where(
         np.equal(answers["status"], "optimal"), answers["value"], np.nan
@@ -79,7 +42,7 @@ def _command(bench: Bench, scores: list[np.ndarray], labels: Labels) -> tuple[fl
 
 
 def _ours(bench: Bench, scores: list[np.ndarray], labels: Labels) -> list[tuple[float, Any]]:
-    structure, batches = Tags(labels, "srl") if labels else Tree(), list(_batches(scores))
+    structure, batches = structure_of(labels), list(padded_batches(scores))
 
     def decode() -> list:
         amortizer = Amortizer()
