@@ -37,7 +37,9 @@ def by_cuts(c: np.ndarray, k: Constraints, count: int, distance: int, seconds: f
     while len(values) < count and (not times or sum(times) < seconds):
         start, status = time.process_time(), solver.solve(model)
         if status == cp_model.INFEASIBLE:
-            return Ranking(values, sum(times) + time.process_time() - start)
+            times.append(time.process_time() - start)
+            count = len(values)
+            break
         if status != cp_model.OPTIMAL:
             raise RuntimeError("CP-SAT found no optimum")
         x = np.array(list(solver.response_proto.solution))
@@ -49,8 +51,8 @@ def by_cuts(c: np.ndarray, k: Constraints, count: int, distance: int, seconds: f
             model.add(changed >= distance - int(x.sum()))
         values.append(float(c @ x))
         times.append(time.process_time() - start)
-    missing = count - len(values)
-    return Ranking(values, sum(times) + missing * min(times))
+    # CP-SAT rounds the objective, and so may find nearly equal answers out of order.
+    return Ranking(sorted(values, reverse=True), sum(times) + (count - len(values)) * min(times))
 
 
 def _has_one_size(k: Constraints) -> bool:

@@ -28,10 +28,14 @@ def first_programs(bench: Bench, corpus: str) -> tuple[list[Instance], dict[int,
 def affordable(
     instances: list[Instance], seconds_for: Callable[[list[Instance]], float]
 ) -> list[Instance]:
-    count = FEWEST_PROGRAMS
-    while count < len(instances) and (seconds := seconds_for(instances[:count])) < SECONDS / 2:
-        count = int(count * min(SECONDS / seconds, 12))
-    return instances[:count]
+    """Grow in small steps, and take the last back if need be: later programs may be far harder."""
+    fits = tried = instances[:FEWEST_PROGRAMS]
+    while (seconds := seconds_for(tried)) < 2 * SECONDS:
+        fits = tried
+        if seconds > SECONDS / 2 or len(fits) == len(instances):
+            break
+        tried = instances[: int(len(fits) * min(SECONDS / seconds, 5))]
+    return fits
 
 
 def write_sample(bench: Bench, instances: Sequence[Instance]) -> Path:

@@ -32,7 +32,7 @@ HARD: dict[str, Callable[[np.random.Generator], Block]] = {
     "10,000 items, 10 capacities": partial(hard.knapsack, capacities=10),
     "A cover of 10,000 sets": hard.set_cover,
 }
-HARDER = "drift", "set-cover", "diverse-matching", "knapsack-3d", "lineup", "facilities"
+HARDER = "set-cover", "diverse-matching", "knapsack-3d", "lineup", "facilities"
 
 
 class Outcome(NamedTuple):
@@ -140,7 +140,7 @@ def fault_beside(one: Instance, found: Solution, theirs: Outcome) -> str | None:
 def gaps(bench: Bench) -> None:
     rows = [_gap_row(bench, corpus) for corpus in HARDER if corpus in bench.picked]
     header = (
-        "Corpus", "Programs", "Exact", f"`gap={GAP}`", "Faster by", "Worst true loss",
+        "Corpus", "First programs", "Exact", f"`gap={GAP}`", "Faster by", "Worst true loss",
         "CP-SAT, same gap", "Our lead",
     )  # fmt: skip
     print_table(f"`solve_many` within a gap of {GAP:.0%}, microseconds a program", header, rows)

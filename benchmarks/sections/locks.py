@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,9 +21,9 @@ from benchmarks.reference import Instance, by_class
 from benchmarks.word_runs import padded_batches, scores_of, structure_of
 
 MOST_CLASSES = 20
-WORD_STEP = 10  # The peer for roles often needs its solver, and so gets a sample.
+WORD_STEP = 20  # The peer for roles often needs its solver, and so gets a sample.
 HEADER = (
-    "Corpus", "Programs", "Locks that bite", "`solve_many`", "Locked", "Ratio",
+    "Corpus", "First programs", "Locks that bite", "`solve_many`", "Locked", "Ratio",
     "The command", "Locked", "Ratio", "Best general peer", "Its µs", "Our lead",
 )  # fmt: skip
 
@@ -113,7 +114,9 @@ def roles(bench: Bench) -> None:
 
     some, wanted = scores[::WORD_STEP], [row for batch in required for row in batch][::WORD_STEP]
     forced = [_forced(c, own) for c, own in zip(some, wanted, strict=True)]
-    with peers.models_built(word_peers.role_constraints(n, labels) for n in {*map(len, some)}):
+    with peers.models_built(()):
+        for length, integral in itertools.product({*map(len, some)}, (False, True)):
+            peers.highs_model(word_peers.role_constraints(length, labels), integral)
         peer, picks = fastest(partial(word_peers.viterbi_then_solver, forced, labels), len(some), 1)
     optima = [c[np.arange(len(c)), y].sum(dtype=float) for c, y in zip(some, picks, strict=True)]
     values = np.concatenate([np.where(o.statuses == "optimal", o.values, np.nan) for o in found])

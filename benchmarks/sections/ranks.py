@@ -150,7 +150,7 @@ def _by_program(answers: list[dict]) -> list[list[dict]]:
 def every_corpus(bench: Bench) -> None:
     rows = sorted((_corpus_row(bench, corpus) for corpus in bench.picked), reverse=True)
     header = (
-        "Corpus", "Programs", "The best", f"The {OF_EVERY_CORPUS} best", "Ratio",
+        "Corpus", "First programs", "The best", f"The {OF_EVERY_CORPUS} best", "Ratio",
         "CP-SAT with cuts", "Ranks it reached", "Our lead",
     )  # fmt: skip
     title = f"`run --best {OF_EVERY_CORPUS}`, microseconds a program"
