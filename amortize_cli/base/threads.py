@@ -21,3 +21,8 @@ def own_threads(purpose: str, count: int) -> ThreadPoolExecutor:
 def helper_thread() -> ThreadPoolExecutor:
     """Where a solver runs apart from its caller."""
     return own_threads("solver", 1)
+
+
+def leave_helper_thread() -> None:
+    """Let it end what it is doing on its own. The next solve gets a new one."""
+    _own.executors.pop(("solver", 1)).shutdown(wait=False)

@@ -32,7 +32,8 @@ class Plan(Protocol):
 
         Start no program once `budget` is spent, and give up on one that alone takes more.
         A plan may ignore `work.limits`, as they only narrow the feasible set. `scratch` starts
-        empty and returns with later calls, one at a time.
+        empty and returns with later calls, one at a time. Under a time limit, its "seconds" are
+        what the first program has left, for a plan that cannot count its effort.
         """
         ...
 

@@ -60,6 +60,8 @@ class SparseLp(NamedTuple):
         # HiGHS minimises, and its tolerances are absolute.
         highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost / -scale)
         highs.setOptionValue("simplex_iteration_limit", int(budget / pivot))
+        seconds = max(scratch.get("seconds", np.inf) / 2, 0.0)
+        highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
         # A thread's first solve fixes `threads` for all its later ones, the user's included.
         solving = helper_thread().submit(highs.run)
         try:

@@ -82,8 +82,13 @@ MAX_LIST_BYTES = 1 << 26
 LIST_GROWTH = 4
 # That goes on while a list costs less than this for each answer still wanted.
 EFFORT_FOR_A_RANK = 3e6
-# Under lazy rows an easy answer gets so many rounds, and this share of the time limit more.
-EASY_ROUNDS, EASY_SHARE, LEAST_OVERTIME = 50, 0.1, 0.01
+# The search for an easy answer may go on for this share of the time limit more, or so many seconds.
+OVERTIME_SHARE, LEAST_OVERTIME = 0.1, 0.01
+# Under lazy rows it gets so many rounds.
+EASY_ROUNDS = 50
+# Seconds for each variable and non-zero. An easy answer takes the first, which is kept back for it.
+# CP-SAT takes the second before it finds anything, and with less it is not asked.
+EASY_SECONDS_BY_SIZE, SOLVER_SET_UP_BY_SIZE = 0.2e-6, 3e-6
 # For the k best, programs go in blocks whose answers have this many variables together.
 RANKED_BLOCK_SCORES = 1 << 22
 # A matrix needs so many rare bounds in a batch to repay its envelope.

@@ -8,7 +8,13 @@ import numpy as np
 
 from amortize_cli.base.settings import Settings
 from amortize_cli.problem.work import Work
-from amortize_cli.schedule.constants import EFFORT_BY_SECOND_LEFT, LEAST_TIMED_BUDGET
+from amortize_cli.schedule.constants import (
+    EASY_SECONDS_BY_SIZE,
+    EFFORT_BY_SECOND_LEFT,
+    LEAST_OVERTIME,
+    LEAST_TIMED_BUDGET,
+    OVERTIME_SHARE,
+)
 
 
 def seconds_left(settings: Settings, work: Work, programs: np.ndarray | int) -> np.ndarray:
@@ -16,9 +22,14 @@ def seconds_left(settings: Settings, work: Work, programs: np.ndarray | int) -> 
     return limit - work.facts["seconds"][programs].astype(np.float64)
 
 
-def budget_for(seconds: float) -> float:
-    """What one turn may spend of the time that its program has left."""
-    return max(EFFORT_BY_SECOND_LEFT * float(seconds), LEAST_TIMED_BUDGET)
+def budget_for(seconds: float, size: int = 0) -> float:
+    """What one turn may spend of the time that a program of this size has left."""
+    return max(EFFORT_BY_SECOND_LEFT * (seconds - EASY_SECONDS_BY_SIZE * size), LEAST_TIMED_BUDGET)
+
+
+def overtime(settings: Settings) -> float:
+    """How long past the limit a program may go on, if that gives it an answer."""
+    return max(OVERTIME_SHARE * (settings.time_limit or 0.0), LEAST_OVERTIME)
 
 
 def charge(work: Work, programs: np.ndarray, seconds: float) -> None:

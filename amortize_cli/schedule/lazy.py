@@ -20,13 +20,8 @@ from amortize_cli.problem.work import INFEASIBLE, OPEN, Offers, Work
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import lead, sum_above
 from amortize_cli.proof.verdict import LAST_WORD
-from amortize_cli.schedule.constants import (
-    EASY_ROUNDS,
-    EASY_SHARE,
-    LAZY_PROGRAMS_AT_ONCE,
-    LEAST_OVERTIME,
-)
-from amortize_cli.schedule.deadlines import charge, seconds_left
+from amortize_cli.schedule.constants import EASY_ROUNDS, LAZY_PROGRAMS_AT_ONCE
+from amortize_cli.schedule.deadlines import charge, overtime, seconds_left
 from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
@@ -109,7 +104,7 @@ class Lazy:
 
 def _offer_easy_answers(known: KnownClass, piece: Work, context: Context) -> None:
     """Where time ran out, dive instead of solving. Taking little breaks the fewest rows."""
-    facts, overtime = piece.facts, EASY_SHARE * (context.settings.time_limit or 0.0)
+    facts = piece.facts
     for program in (~facts["has_answer"] & (facts["status"] != INFEASIBLE)).nonzero()[0].tolist():
         pool, objective = known.lazy_rows(context.counts), piece.sharpened[program]
         relaxation = pool.standing.within(piece.limits.own(program))
@@ -122,6 +117,6 @@ def _offer_easy_answers(known: KnownClass, piece: Work, context: Context) -> Non
                 facts["gap"][program] = sum_above(facts["gap"].item(program), loss)
                 piece.chosen[program], facts["has_answer"][program] = easy, True
                 break
-            if scores is plain and clock.now() - began > max(overtime, LEAST_OVERTIME):
+            if scores is plain and clock.now() - began > overtime(context.settings):
                 break
             relaxation = relaxation.with_rows(rows)

@@ -16,6 +16,7 @@ from amortize_cli.methods.protocol import Cost, Method, Plan, StoredMethod
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.verdict import PASS_ON
 from amortize_cli.schedule import constants
+from amortize_cli.schedule.deadlines import seconds_left
 from amortize_cli.schedule.funds import Allowance
 
 
@@ -66,6 +67,8 @@ class MethodStage:
         self, preparation: Preparation, plan: Plan, work: Work, programs: np.ndarray, budget: float
     ) -> Offers:
         scratch = preparation.scratches.pop() if preparation.scratches else {}
+        if self.context.settings.time_limit is not None:
+            scratch["seconds"] = seconds_left(self.context.settings, work, programs[:1]).item()
         likely = (preparation.latest_effort or self._latest_effort) * len(programs)
         if self.is_patient or likely >= constants.LEAST_ASIDE:
             offers = aside(plan.answer, work, programs, budget, scratch)

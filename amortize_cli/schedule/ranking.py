@@ -16,7 +16,7 @@ from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.locks import with_locks_scored
 from amortize_cli.proof.ranks import DONE, TOO_SHORT, Ranks, judge_lists
-from amortize_cli.schedule.constants import EFFORT_FOR_A_RANK, LIST_GROWTH
+from amortize_cli.schedule.constants import EASY_SECONDS_BY_SIZE, EFFORT_FOR_A_RANK, LIST_GROWTH
 from amortize_cli.schedule.deadlines import seconds_left
 from amortize_cli.schedule.listing import Listing, listings, most_places
 from amortize_cli.schedule.sources import source_names
@@ -86,12 +86,13 @@ class Ranking:
     def _one_at_a_time(self, known: KnownClass, work: Work, program: int, ranks: Ranks) -> float:
         chosen, facts, own = ranks.chosen[program], ranks.facts[program], known.constraints
         context, effort = self.context, 0.0
+        least_seconds = 2 * EASY_SECONDS_BY_SIZE * known.problem.size  # with its new class
         for rank in range(ranks.counts.item(program), len(facts)):
             piece, constraints = work.part(np.array([program])), own
             if rank:
                 # An answer that is only near the best leaves no meaning to what is far from it.
                 is_lost = ranks.distance > 1 and facts["status"][rank - 1] != OPTIMAL
-                if is_lost or seconds_left(context.settings, work, program) <= 0:
+                if is_lost or seconds_left(context.settings, work, program) <= least_seconds:
                     facts[rank] = facts[rank - 1]
                     facts["status"][rank], facts["gap"][rank] = UNKNOWN, np.inf
                     ranks.counts[program] += 1

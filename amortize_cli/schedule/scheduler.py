@@ -114,7 +114,8 @@ class Scheduler:
     def _take_timed_turn(
         self, stage: Stage, known: KnownClass, work: Work, programs: np.ndarray, funds: Allowance
     ) -> tuple[Turn | None, float]:
-        budget = budget_for(seconds_left(self.context.settings, work, programs[:1]).item())
+        left = seconds_left(self.context.settings, work, programs[:1]).item()
+        budget = budget_for(left, known.problem.size)
         for_plan, for_turn, began = (
             min(funds.for_plan, budget),
             min(funds.for_turn, budget),

@@ -53,13 +53,14 @@ class Solve:
         aim, outcome = aim_of(self.context, work, program), Outcome("unknown")
         if len(locks):
             problem = Problem(known.constraints.within(locks))
-        if aim.deadline > clock.now():
+        set_up = 0.0 if self.context.solver else constants.SOLVER_SET_UP_BY_SIZE * problem.size
+        if aim.deadline > clock.now() + set_up:
             outcome = self._solve(known, problem, objective, aim, incumbent, locks)
             account = known.kept("solver calls") or known.keep("solver calls", Account(), 0)
             account.answers, account.effort = account.answers + 1, account.effort + outcome.effort
 
         chosen, gap = outcome.assignment, math.inf if outcome.gap is None else outcome.gap
-        if outcome.status in ("feasible", "unknown") and incumbent is None:
+        if outcome.status in ("feasible", "unknown"):
             chosen, gap = _or_easy_answer(problem, objective, chosen, gap)
         if chosen is None:
             chosen = np.zeros_like(held) if incumbent is None else incumbent.copy()

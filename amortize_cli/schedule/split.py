@@ -19,7 +19,7 @@ from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import ROUNDOFF
 from amortize_cli.proof.verdict import IF_FEASIBLE, are_within_gap
 from amortize_cli.schedule import constants
-from amortize_cli.schedule.deadlines import charge, seconds_left
+from amortize_cli.schedule.deadlines import charge, overtime, seconds_left
 from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.sources import source_names
@@ -112,6 +112,9 @@ class Split:
                 whole.chosen[:, part.variables], waiting = piece.chosen, waiting - own
                 own[:] = (facts["status"] == FEASIBLE) | (facts["status"] == UNKNOWN)
                 is_wanted &= facts["status"] != INFEASIBLE
+                if is_timed:  # Even without time, thousands of parts take longer than one dive.
+                    left = seconds_left(context.settings, whole, programs)
+                    is_wanted[programs] &= left > -overtime(context.settings) / 2
             is_wanted &= is_open.any(0)
             if not is_wanted.any():
                 return effort

@@ -22,7 +22,7 @@ from ortools.sat.python import cp_model_helper as sat
 from amortize_cli.base import clock
 from amortize_cli.base.crew import aside
 from amortize_cli.base.errors import SolverError
-from amortize_cli.base.threads import helper_thread
+from amortize_cli.base.threads import helper_thread, leave_helper_thread
 from amortize_cli.methods.solver.protocol import Outcome, Request, Status
 from amortize_cli.methods.solver.scaling import TOLERANCE_SHARE, round_exactly, round_objective
 from amortize_cli.problem.constraints import Constraints
@@ -51,6 +51,9 @@ PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
 LEVEL_BITS = 24
 TINY_VARIABLES = 16
 PULSE_SECONDS = 0.1
+# From so many variables and non-zeros, it can go for seconds without looking at its clock. It is
+# then told to stop a little early, and is not waited for beyond this share of its time more.
+LARGE_SIZE, GRACE_SHARE = 5000, 0.12
 MAX_OFFSET = 1e20
 UNFINISHED = ("feasible", "unknown")
 
@@ -87,13 +90,28 @@ class CpSat:
             if seconds <= PULSE_SECONDS or STATUSES.get(response.status) not in UNFINISHED:
                 return response
             self._has_been_slow = True
+        return self.run_apart(proto, presolve, deadline, gap, pulse, math.inf)
+
+    def run_apart(
+        self,
+        proto: Any,
+        presolve: bool,
+        deadline: float,
+        gap: float,
+        pulse: Callable[[], None],
+        given_up_at: float,
+    ) -> Any:
+        """Return None for a solve that is still running then. It goes on reading `proto`."""
         wrapper = self._wrapper(proto, presolve, deadline - clock.now(), gap)
-        solving = helper_thread().submit(wrapper.solve, proto)
+        solving, is_left = helper_thread().submit(wrapper.solve, proto), False
         try:
-            while not aside(wait, [solving], PULSE_SECONDS).done:
+            while not aside(wait, [solving], min(PULSE_SECONDS, given_up_at - clock.now())).done:
+                if is_left := clock.now() >= given_up_at:
+                    leave_helper_thread()
+                    return None
                 pulse()
         finally:
-            while not solving.done():
+            while not is_left and not solving.done():
                 wrapper.stop_search()
                 wait([solving], PULSE_SECONDS)
         return solving.result()
@@ -119,6 +137,7 @@ class CpSatModel:
         for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
             _add_row(self._proto, indices[start:stop], data[start:stop], low, high)
         self._presolve = max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT
+        self._is_large = constraints.size >= LARGE_SIZE
         self._fixed_effort = 400e3 + 1500 * constraints.size
 
     def solve(self, request: Request) -> Outcome:
@@ -194,10 +213,12 @@ class CpSatModel:
         gap = SEARCH_SHARE * request.gap
         if used and gap:
             proto.objective.offset = -request.offset
-        response = self._solver.run(proto, presolve, deadline, gap, request.pulse)
-        if presolve and response.status not in STATUSES:
+        response = self._run(proto, presolve, deadline, gap, request.pulse)
+        if presolve and response is not None and response.status not in STATUSES:
             # Presolve can overflow the objective as it substitutes an equality row into it.
-            response = self._solver.run(proto, False, deadline, gap, request.pulse)
+            response = self._run(proto, False, deadline, gap, request.pulse)
+        if response is None:
+            return _Response("unknown", None, 0, 0, self._fixed_effort)
         if response.status not in STATUSES:
             raise SolverError(f"CP-SAT rejected the model: {response.solution_info}")
         status = STATUSES[response.status]
@@ -215,6 +236,16 @@ class CpSatModel:
         bound = value if is_proven else max(-response.inner_objective_lower_bound, value)
         chosen = np.array(values[: self._variables], np.uint8)
         return _Response(status, chosen, value, bound, effort)
+
+    def _run(
+        self, proto: Any, presolve: bool, deadline: float, gap: float, pulse: Callable[[], None]
+    ) -> Any:
+        if deadline == math.inf or not self._is_large:
+            return self._solver.run(proto, presolve, deadline, gap, pulse)
+        early = GRACE_SHARE / 2 * (deadline - clock.now())
+        grace = max(2 * early, PULSE_SECONDS)
+        own = _copy(proto), presolve, deadline - early, gap, pulse
+        return self._solver.run_apart(*own, deadline + grace)
 
 
 def _add_row(proto: Any, variables: list[int], weights: list[int], low: int, high: int) -> None:
