@@ -258,7 +258,8 @@ class Amortizer:
             found = answer()
         except SystemError as error:
             raise _interruption_behind(error) or error from None
-        self._engine.context.counts["instances"] += instances
+        if instances:
+            self._engine.context.counts["instances"] += instances
         return found
 
 

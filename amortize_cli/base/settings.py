@@ -82,6 +82,7 @@ class Settings:
             "--time-limit must be a finite number of seconds above 0": (
                 limit is None or (isinstance(limit, Real) and 0 < limit < math.inf)
             ),
+            # Above 1, a better answer could need a tighter bound than one that was pruned by.
             "--gap must be a share from 0 to 1, such as 0.01 for 1%": (
                 self.gap is None or (isinstance(self.gap, Real) and 0 <= self.gap <= 1)
             ),

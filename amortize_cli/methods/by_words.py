@@ -20,14 +20,15 @@ from amortize_cli.structures.base import Structure, Structured
 
 # A search starts with these too. They are what it may cost to set up a few classes instead.
 MAX_SAVINGS = 100e6
-Search = Callable[[Any, Sentences, float], tuple[float, float]]
+Search = Callable[[Any, Sentences, float, float], tuple[float, float]]
 
 
 @dataclass
 class ByWords:
     kind: type[Structure]
     # Answers sentences. The source of those that needed more than the argmax becomes 1. It gets the
-    # effort that earlier ones have saved for hard ones, and returns its effort and the savings.
+    # effort that earlier ones have saved for hard ones, and the most that one may take. It returns
+    # its effort and the savings.
     search: Search
     rank: Search  # the same for several answers to each
 
@@ -55,7 +56,7 @@ class _Plan(NamedTuple):
     ) -> Offers:
         some = offered_at_once(work, programs[: int(budget / self.each) + 1])
         found = Sentences.in_matrix(work.sharpened, some, self.length, 1.0)
-        effort, _ = self.method.search(self.structure, found, 0.0)
+        effort, _ = self.method.search(self.structure, found, 0.0, budget)
         chosen = as_assignments(found.picks, len(some), work.chosen.shape[1])
         return Offers(chosen, found.facts["gap"].copy(), effort)
 
@@ -64,7 +65,7 @@ class _Plan(NamedTuple):
     ) -> Lists:
         some = programs[: int(budget / self.each / places) + 1]
         found = Sentences.in_matrix(work.sharpened, some, self.length, 1.0, places)
-        effort, _ = self.method.rank(self.structure, found, min(budget, MAX_SAVINGS))
+        effort, _ = self.method.rank(self.structure, found, MAX_SAVINGS, budget)
         shape, facts = (len(some), places, work.chosen.shape[1]), found.facts.reshape(-1, places)
         chosen = as_assignments(found.picks, len(found.facts), shape[2]).reshape(shape)
         is_listed = facts["status"] == OPTIMAL

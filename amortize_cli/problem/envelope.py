@@ -10,7 +10,12 @@ import xxhash
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import UNBOUNDED, Constraints, Rows, pack_rows, stacked
 from amortize_cli.problem.limits import LIMIT, Limits, limits_of
-from amortize_cli.problem.numbers.sliding_rows import SLIDING, sliding_row, upper_bound
+from amortize_cli.problem.numbers.sliding_rows import (
+    MAX_WHOLE_SINGLE,
+    are_whole,
+    sliding_rows,
+    upper_bound,
+)
 from amortize_cli.problem.stated import Stated
 
 # Adds a structure's rows to a class of the user's.
@@ -56,47 +61,47 @@ def envelope_of(
     own_lower, own_upper = origin.bounds("lower"), origin.bounds("upper")
     if any(side.dtype.kind not in "fiu" for side in (lower, upper, own_lower, own_upper)):
         return None
-    is_open = _differs(lower, own_lower) | _differs(upper, own_upper)
+    is_open = _differs(origin, lower, own_lower) | _differs(origin, upper, own_upper)
     if earlier is not None:
         is_open[earlier.numbers] = True
         if np.count_nonzero(is_open) == earlier.open_rows:
             return earlier
-    numbers, blocks, how = is_open.nonzero()[0], [], []
-    for row in numbers.tolist():
-        entries = slice(*origin.indptr[row : row + 2])
-        if (sliding := sliding_row(origin.data[entries])) is None:
-            return None
-        blocks.append(_open_row(origin.indices[entries], sliding[0]))
-        how.append(sliding[1])
-    closed = _without(origin, is_open).as_class()
+    rows = Rows(origin.indptr, origin.indices, origin.data, own_lower, own_upper)
+    indptr, indices, data, _, _ = rows.where(is_open)
+    if (sliding := sliding_rows(indptr, data)) is None:
+        return None
+    closed = Stated(origin.variables, *rows.where(~is_open)).as_class()
     closed = complete(closed) if complete else closed
-    return Envelope(origin, numbers, closed, stacked(Rows.none(), *blocks), np.array(how, SLIDING))
+    open_ = _unbounded(origin.variables, indptr, indices, sliding[0])
+    return Envelope(origin, is_open.nonzero()[0], closed, open_, sliding[1])
 
 
-def _differs(bounds: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """One value may be read otherwise in another type, or be another integer in a float."""
-    is_alike = bounds.dtype == own.dtype or (own == np.rint(own)) & (abs(own) < 2**24)
-    return (bounds != own).any(0) | ~(is_alike | np.isinf(own))
+def _differs(origin: Stated, bounds: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Unless it is all whole, a row may be read otherwise under a bound of another type."""
+    differs = (bounds != own).any(0)
+    if bounds.dtype != own.dtype:
+        is_plain = (own == np.rint(own)) & (abs(own) < MAX_WHOLE_SINGLE)
+        is_plain[
+            origin.indptr.searchsorted((~are_whole(origin.data)).nonzero()[0], "right") - 1
+        ] = False
+        differs |= ~is_plain & np.isfinite(own)
+    return differs
 
 
-def _without(origin: Stated, is_dropped: np.ndarray) -> Stated:
-    given = (
-        origin.indptr,
-        origin.indices,
-        origin.data,
-        origin.bounds("lower"),
-        origin.bounds("upper"),
+def _unbounded(
+    variables: int, indptr: np.ndarray, columns: np.ndarray, weights: np.ndarray
+) -> Rows:
+    """Sort and add up the entries of each row, and bound it by what it can reach."""
+    height = len(indptr) - 1
+    cells = np.arange(height).repeat(np.diff(indptr)) * variables + columns.astype(np.int64)
+    cells, places = np.unique(cells, return_inverse=True)
+    summed = np.bincount(places, weights).astype(np.int64)  # exact, as the sums are small
+    (owners, columns), summed = np.divmod(cells[summed != 0], variables or 1), summed[summed != 0]
+    least, most = (
+        np.bincount(owners, side(summed, 0), height).astype(np.int64)
+        for side in (np.minimum, np.maximum)
     )
-    return Stated(origin.variables, *Rows(*given).where(~is_dropped))
-
-
-def _open_row(columns: np.ndarray, weights: np.ndarray) -> Rows:
-    variables, places = np.unique(columns, return_inverse=True)
-    summed = np.zeros(len(variables), np.int64)
-    np.add.at(summed, places, weights)
-    variables, summed = variables[summed != 0].astype(np.int64), summed[summed != 0]
-    reach = summed[summed < 0].sum(keepdims=True), summed[summed > 0].sum(keepdims=True)
-    return Rows(np.array([0, len(summed)]), variables, summed, *reach)
+    return Rows(owners.searchsorted(np.arange(height + 1)), columns, summed, least, most)
 
 
 @kernel

@@ -13,7 +13,7 @@ from amortize_cli.base.jit import inlined, kernel, mixed
 from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.limits import limits_of
-from amortize_cli.problem.work import FACTS, INFEASIBLE, OPTIMAL, Lists, Work
+from amortize_cli.problem.work import FACTS, INFEASIBLE, OPEN, OPTIMAL, Lists, Work
 from amortize_cli.proof.feasibility import is_surely_feasible, new_check
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import lead, sum_from_above
@@ -29,7 +29,7 @@ class Ranks(NamedTuple):
     chosen: np.ndarray  # programs x ranks x variables, uint8
     facts: np.ndarray  # programs x ranks. Those beyond the count are OPEN
     counts: np.ndarray
-    is_done: np.ndarray
+    is_ended: np.ndarray  # with fewer ranks than were wanted, or with all
     distance: int
 
     @classmethod
@@ -39,6 +39,10 @@ class Ranks(NamedTuple):
             np.zeros((programs, ranks), FACTS),
         )
         return cls(chosen, facts, np.zeros(programs, np.int64), np.zeros(programs, bool), distance)
+
+    @property
+    def is_done(self) -> np.ndarray:
+        return self.is_ended | (self.facts["status"][:, -1] != OPEN)
 
     def part(self, programs: np.ndarray) -> Ranks:
         """Return a copy of some programs."""
@@ -93,7 +97,7 @@ def _take_ranks(
     ranked: np.ndarray,
     ranked_facts: np.ndarray,
     counts: np.ndarray,
-    is_done: np.ndarray,
+    is_ended: np.ndarray,
     distance: int,
     objectives: np.ndarray,
     sharpened: np.ndarray,
@@ -142,7 +146,7 @@ def _take_ranks(
         if outcome == DONE and not counts[program]:
             first, counts[program] = ranked_facts[program, 0], 1
             first.status, first.source = INFEASIBLE, source
-        outcomes[at], is_done[program] = outcome, outcome == DONE
+        outcomes[at], is_ended[program] = outcome, outcome == DONE
     return outcomes
 
 

@@ -9,6 +9,7 @@ from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.base.vectors import INFINITE_BITS, bits_of, float_of
 from amortize_cli.problem.work import FACTS
 from amortize_cli.proof.masks import MASK, PENALTY
+from amortize_cli.proof.rounding import ROUNDOFF
 
 RELATIVE_TOLERANCE = 1e-9
 # No score widens the tolerance beyond this, nor beyond this share of the largest *modest* score.
@@ -46,8 +47,9 @@ def load(values: np.ndarray, sign: float, objective: np.ndarray, facts: np.recor
 @inlined
 def leeway(facts: np.record, score: float) -> float:
     """The gap at which an answer with this sum of scores is good enough for the user."""
-    value = abs(score + facts.constant)
-    return CHECK_SHARE * facts.gap_share * value if value < np.inf else 0.0
+    noise = 8 * ROUNDOFF * (abs(score) + abs(facts.constant) + facts.scale)
+    value = abs(score + facts.constant) - noise
+    return CHECK_SHARE * facts.gap_share * value if 0 < value < np.inf else 0.0
 
 
 @kernel

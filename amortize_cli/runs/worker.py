@@ -131,7 +131,11 @@ class Worker:
                 if segment.state == "whole":
                     continue
                 reader = part.file.read(
-                    segment.start, segment.stop, self._needs_keys, job.options.keep
+                    segment.start,
+                    segment.stop,
+                    self._needs_keys,
+                    job.options.keep,
+                    job.options.settings.best,
                 )
                 with closing(reader):
                     for rows in reader:

@@ -16,15 +16,13 @@ from amortize_cli.cache.known import KnownClass, Preparation
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.dive import easy_answer
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import INFEASIBLE, OPEN, Offers, Work
-from amortize_cli.proof.masks import unsharpen
+from amortize_cli.problem.work import INFEASIBLE, OPEN, Work
 from amortize_cli.proof.rounding import lead, sum_above
-from amortize_cli.proof.verdict import LAST_WORD
 from amortize_cli.schedule.constants import EASY_ROUNDS, LAZY_PROGRAMS_AT_ONCE
 from amortize_cli.schedule.deadlines import charge, overtime, seconds_left
 from amortize_cli.schedule.funds import Allowance
+from amortize_cli.schedule.pieces import turn_with
 from amortize_cli.schedule.scheduler import Scheduler
-from amortize_cli.schedule.sources import source_names
 
 
 def has_lazy_rows(known: KnownClass) -> bool:
@@ -43,14 +41,7 @@ class Lazy:
         piece = work.part(some := programs[: self.at_once])
         effort = self._solve(known, work, some, piece)
         _offer_easy_answers(known, piece, self.inner.context)
-        facts, names = piece.facts, source_names()
-        for program in some[work.facts["is_sharpened"][some] & ~facts["is_sharpened"]].tolist():
-            unsharpen(work.objectives, work.sharpened, work.facts, program)
-            work.facts["gap"][program] = np.inf
-        gaps = np.where(facts["status"] == INFEASIBLE, -np.inf, facts["gap"])
-        offers = Offers(piece.chosen, gaps, effort, is_accepted=facts["has_answer"])
-        sources = [names[code] for code in facts["source"].tolist()]
-        return Turn(some, programs[len(some) :], offers, sources, LAST_WORD, self.learn)
+        return turn_with(piece, work, programs, effort, self.learn)
 
     def _solve(self, known: KnownClass, work: Work, some: np.ndarray, piece: Work) -> float:
         """Afterwards `has_answer` says whether the class itself admits what is chosen."""

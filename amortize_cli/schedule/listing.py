@@ -7,17 +7,22 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from amortize_cli.base import clock
 from amortize_cli.base.crew import aside
 from amortize_cli.cache.context import Context
-from amortize_cli.cache.known import KnownClass, Preparation
+from amortize_cli.cache.known import Account, KnownClass, Preparation
 from amortize_cli.methods.protocol import Lister
 from amortize_cli.methods.table import LISTERS, METHODS
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Lists, Work
-from amortize_cli.schedule.constants import MAX_BUDGET, MAX_LIST_BYTES
-from amortize_cli.schedule.deadlines import budget_for, charge, seconds_left
+from amortize_cli.schedule.constants import (
+    MAX_BUDGET,
+    MAX_LIST_BYTES,
+    SOLVER_GUESS,
+    SOLVER_GUESS_BY_SIZE,
+    TRIAL_SHARE,
+)
+from amortize_cli.schedule.deadlines import budget_for, seconds_left
 
 
 def most_places(variables: int) -> int:
@@ -29,6 +34,8 @@ class Listing(NamedTuple):
     context: Context
     name: str
     preparation: Preparation
+    account: Account
+    worth: float  # of one answer: what the solver would spend on it
     # For the simplex in a class with lazy rows: the stated rows and some of those.
     relaxation: Constraints | None = None
 
@@ -41,13 +48,20 @@ class Listing(NamedTuple):
         """For the first few programs."""
         scratches, plan = self.preparation.scratches, cast(Lister, self.preparation.plan)
         some = programs[: most_places(work.chosen.shape[1]) // places + 1]
-        budget = budget_for(seconds_left(self.context.settings, work, some[:1]).item())
-        scratch, began = scratches.pop() if scratches else {}, clock.now()
-        lists = aside(plan.list_best, work, some, places, min(budget, MAX_BUDGET), scratch)
+        budget = min(
+            budget_for(seconds_left(self.context.settings, work, some[:1]).item()), MAX_BUDGET
+        )
+        account, worth = self.account, places * self.worth
+        if self.name == "simplex":  # The last resort, and the only one that can be hopeless.
+            if account.wasted > worth * (1 + account.answers + TRIAL_SHARE * account.passed):
+                account.passed += 1
+                return Lists.blank(1, places, work.chosen.shape[1])
+            budget = min(budget, worth)
+        scratch = scratches.pop() if scratches else {}
+        lists = aside(plan.list_best, work, some, places, budget, scratch)
         scratches.append(scratch)
-        tried = some[: len(lists.gap)]
-        unfinished = tried[lists.gap == np.inf]
-        charge(work, unfinished if len(unfinished) else tried, clock.now() - began)
+        account.answers += (finished := int(np.count_nonzero(lists.gap < np.inf)))
+        account.wasted += min(lists.effort, budget) if finished < len(lists.gap) else 0.0
         return lists
 
 
@@ -62,7 +76,11 @@ def listings(context: Context, known: KnownClass) -> Iterator[Listing]:
             plan = method.prepare(known.problem, MAX_BUDGET).plan if applies else None
             own = known.keep(f"lists by {name}", Preparation(plan), plan.nbytes if plan else 0)
         if own is not None and own.plan is not None:
-            listing = Listing(context, name, own)
+            account = known.kept(key := f"account of lists by {name}") or known.keep(
+                key, Account(), 0
+            )
+            worth = SOLVER_GUESS + SOLVER_GUESS_BY_SIZE * known.problem.size
+            listing = Listing(context, name, own, account, worth)
             if name == "simplex" and known.constraints.separators:
                 listing = listing.under(known.lazy_rows(context.counts).standing)
             yield listing

@@ -61,7 +61,7 @@ def rank_matrix(
         if not len(left):
             return found, float(matrix.size * k)
     work = load_matrix(gains[left], 1.0, locks.of(left), (signs * constants)[left])
-    ranks = Ranks.blank(len(left), k, variables, distance)
+    ranks = Ranks.blank(len(left), k, variables, min(distance, variables + 1))
     if watch:
         watch(left, work, ranks)
     effort = engine.rank(constraints, work, ranks)
@@ -107,4 +107,7 @@ def with_values(signs: np.ndarray, constants: np.ndarray, work: Work, ranks: Ran
         bounds[program] = np.where(
             status[program] == OPTIMAL, values[program], np.fmax(bounds[program], values[program])
         )
+    if len(unproven):
+        is_met = (status == FEASIBLE) & (bounds - values <= work.facts["tolerance"][:, None])
+        status[is_met], bounds[is_met] = OPTIMAL, values[is_met]
     return Ranked(chosen, facts, np.array([values, bounds]) * signs[:, None] + 0.0)

@@ -80,7 +80,8 @@ class RankedBatch(Batch):
 
     def _in_hand(self) -> Iterator[InHand]:
         for rows, work, ranks in self._in_progress.values():
-            for at in (work.facts["is_begun"] & ~ranks.is_done).nonzero()[0].tolist():
+            is_begun = work.facts["is_begun"] | ranks.facts["is_begun"][:, 0]
+            for at in (is_begun & ~ranks.is_done).nonzero()[0].tolist():
                 facts = ranks.facts[at, 0] if ranks.counts[at] else work.facts[at]
                 yield InHand(rows.item(at), work.objectives[at], ranks.chosen[at, 0], facts)
 

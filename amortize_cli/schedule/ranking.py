@@ -10,14 +10,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amortize_cli.base import clock
 from amortize_cli.cache.context import Context
 from amortize_cli.cache.known import KnownClass
+from amortize_cli.methods.table import SEARCHES
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.locks import with_locks_scored
 from amortize_cli.proof.ranks import DONE, TOO_SHORT, Ranks, judge_lists
 from amortize_cli.schedule.constants import EASY_SECONDS_BY_SIZE, EFFORT_FOR_A_RANK, LIST_GROWTH
-from amortize_cli.schedule.deadlines import seconds_left
+from amortize_cli.schedule.deadlines import charge, seconds_left
 from amortize_cli.schedule.listing import Listing, listings, most_places
 from amortize_cli.schedule.sources import source_names
 
@@ -31,6 +33,10 @@ class Ranking:
     def rank(self, known: KnownClass, work: Work, ranks: Ranks) -> float:
         """Fill in the ranks, and return the effort."""
         left, effort = np.arange(len(work.facts)), 0.0
+        if ranks.chosen.shape[1] == 1:  # The answers go straight to their ranks.
+            ranks.facts[:, 0], ranks.counts[:] = work.facts, 1
+            own = work._replace(chosen=ranks.chosen[:, 0], facts=ranks.facts[:, 0])
+            return self.solve(known.constraints, own)
         if self.uses_lists:
             scored = work
             if len(work.limits.starts):
@@ -45,7 +51,7 @@ class Ranking:
         for program in left.tolist():
             work.facts["is_begun"][program] = True
             effort += self._one_at_a_time(known, work, program, ranks)
-            ranks.is_done[program] = True
+            ranks.is_ended[program] = True
             self.context.pulse()
         return effort
 
@@ -55,21 +61,32 @@ class Ranking:
         """Return the programs that this method leaves, and its effort."""
         context, wanted, effort, left = self.context, ranks.chosen.shape[1], 0.0, [programs[:0]]
         source, most = source_names().index(listing.name), most_places(known.problem.variables)
+        # A structure checks its own lists, which leaves only a callback to ask.
+        is_checked = listing.name in SEARCHES and known.constraints.is_stored
+        is_screened = bool(known.constraints.separators) and not is_checked
         tasks = [(programs, wanted, listing)]
         while tasks:
             programs, places, listing = tasks.pop()
-            lists = listing.lists(work, programs, places)
+            began, lists = clock.now(), listing.lists(work, programs, places)
             tried, effort = programs[: len(lists.gap)], effort + lists.effort
             if len(tried) < len(programs):
                 tasks.append((programs[len(tried) :], places, listing))
             is_accepted, rows = np.arange(places) < lists.counts[:, None], None
-            if known.constraints.separators:
+            if is_screened:
                 pool = known.lazy_rows(context.counts)
                 is_accepted[is_accepted], rows = pool.screen(lists.chosen[is_accepted])
             outcomes = judge_lists(
                 known.constraints, work, tried, lists, is_accepted, source, ranks
             )
-            is_short = (outcomes == TOO_SHORT) & (seconds_left(context.settings, work, tried) > 0)
+            seconds, is_full = (
+                clock.now() - began,
+                (lists.counts == places) | (lists.gap == -np.inf),
+            )
+            charge(work, tried if is_full.all() else tried[~is_full], seconds)
+            has_time = seconds_left(context.settings, work, tried) > LIST_GROWTH * seconds / len(
+                tried
+            )
+            is_short = (outcomes == TOO_SHORT) & is_full & has_time
             if rows is not None and listing.relaxation is not None:
                 listing = listing.under(pool.tightened(listing.relaxation, rows))
                 pool.review()

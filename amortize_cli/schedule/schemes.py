@@ -22,6 +22,7 @@ from amortize_cli.schedule.funds import Rival, Terms
 from amortize_cli.schedule.lazy import Lazy, has_lazy_rows
 from amortize_cli.schedule.leave import Leave
 from amortize_cli.schedule.margin import MarginLearner
+from amortize_cli.schedule.pieces import LocksAsRows
 from amortize_cli.schedule.planning import MethodStage
 from amortize_cli.schedule.scheduler import Scheduler, Slot, Stage
 from amortize_cli.schedule.solver import Solve
@@ -38,13 +39,14 @@ def auto(context: Context) -> Scheduler:
     cone, dear = ConeTest("thm3", context.counts, shift=True), Terms(is_brief=False)
     solve, first_round = Solve(context, SolverCalls(context), learn), _in_turn(brief, True, [])
     leading = len(list(itertools.takewhile(_is_specialist, brief)))
-    for_specialists = Split(scheduler, needs_specialist=True)
+    for_specialists, with_rows = Split(scheduler, needs_specialist=True), LocksAsRows(scheduler)
     scheduler.slots += [
         Slot(argmax, Terms(is_brief=True)),
         *first_round[:leading],
         Slot(Lazy(_for_relaxations(brief, solve)), applies=has_lazy_rows),
         Slot(for_specialists, Terms(True, brief[leading:]), for_specialists.applies),
         *first_round[leading:],
+        Slot(with_rows, applies=with_rows.applies),
         Slot(Split(scheduler)),
         Slot(Replay(context), dear),
         Slot(Reuse(context, scans), dear),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TypeGuard
 
 import numpy as np
@@ -13,7 +14,7 @@ from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.sentences import Sentences, as_assignments
 from amortize_cli.problem.work import OPEN, OPTIMAL
 from amortize_cli.schedule.constants import SENTENCES_AT_ONCE, SENTENCES_TO_SHARE
-from amortize_cli.schedule.deadlines import budget_for
+from amortize_cli.schedule.deadlines import budget_for, overtime
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import refuse_invalid, solve_matrix
 from amortize_cli.schedule.sharing import threads_for, work_through
@@ -44,12 +45,13 @@ def search(engine: Engine, structure: Structure, sentences: Sentences) -> None:
     run, limit = method.rank if ranks > 1 else method.search, engine.context.settings.time_limit
     jobs, searched = engine.context.jobs, engine.searched[structure.digest]
     size = (SENTENCES_AT_ONCE if jobs == 1 else SENTENCES_TO_SHARE) // max(ranks, 1) or 1
+    # A sentence that it gives up on starts again in its class, with all of its time.
+    budget = math.inf if limit is None else budget_for(overtime(engine.context.settings))
 
     def search_some(first: int, stop: int) -> tuple[int, int]:
         end = min(first + size, stop)
         some = sentences if count <= size else sentences.between(first, end)
-        savings = searched.savings if limit is None else min(searched.savings, budget_for(limit))
-        effort, searched.savings = aside(run, structure, some, savings)
+        effort, searched.savings = aside(run, structure, some, searched.savings, budget)
         engine.context.pulse()
         return end, threads_for(jobs, effort, end - first, stop - end, 0)
 

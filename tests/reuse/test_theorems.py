@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import LinearConstraint, linprog
 
 from amortize_cli import Amortizer
+from tests.workbench import table
 
 
 @pytest.mark.parametrize("scheme", ["thm1", "thm2", "thm3"])
@@ -27,10 +28,18 @@ def test_the_theorems_hit_exactly_when_the_papers_loop_does(scheme):
     assert (answers.sources != "solver").sum() > 10
 
 
-def test_a_margin_covers_what_theorem_1_does_not_and_its_solve_is_counted():
+def test_a_margin_covers_what_theorem_1_does_not():
     amortizer, pick_one = Amortizer("margin"), LinearConstraint([[1, 1, 1]], 1, 1)
     answers = amortizer.solve_many([[5, 1, 0], [4, 3, 0], [3, 4, 0]], pick_one)
     assert answers.sources.tolist() == ["solver", "margin", "solver"]
+    assert amortizer.counts["solver_calls"] == 2
+
+
+def test_a_second_best_that_no_method_lists_is_a_solver_call():
+    with table({}):
+        amortizer, pick_one = Amortizer("margin"), LinearConstraint([[1, 1, 1]], 1, 1)
+        answers = amortizer.solve_many([[5, 1, 0], [4, 3, 0], [3, 4, 0]], pick_one)
+        assert answers.sources.tolist() == ["solver", "margin", "solver"]
     assert amortizer.counts["solver_calls"] == 4
 
 

@@ -13,6 +13,7 @@ import pytest
 from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPEN, OPTIMAL, UNKNOWN
 from amortize_cli.runs import worker
 from amortize_cli.schedule.batch import Answers, Batch
+from amortize_cli.schedule.ranked_batch import RankedBatch
 from tests.corpora import ROOT, pick_one, report, solutions, write
 
 NAN, INF = np.nan, np.inf
@@ -53,9 +54,10 @@ def answer(monkeypatch):
                 os.kill(os.getpid(), signal.SIGINT)
                 raise worker.Stopped
 
-        monkeypatch.setattr(Batch, "solve", solve)
-        monkeypatch.setattr(Batch, "answers", lambda self: by_hand(self.programs, ranked))
-        monkeypatch.setattr(Batch, "count_answered", lambda self: 1)
+        kind = RankedBatch if ranked else Batch
+        monkeypatch.setattr(kind, "solve", solve)
+        monkeypatch.setattr(kind, "answers", lambda self: by_hand(self.programs, ranked))
+        monkeypatch.setattr(kind, "count_answered", lambda self: 1)
 
     return prepare
 

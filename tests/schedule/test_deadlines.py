@@ -1,6 +1,7 @@
 """Gaps and time limits. Time is made up here, so that no test depends on the machine."""
 
 import itertools
+import threading
 from fractions import Fraction
 
 import numpy as np
@@ -8,14 +9,14 @@ import pytest
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer, Outcome
+from amortize_cli import Amortizer, Outcome, write_corpus
 from amortize_cli.base import clock
-from amortize_cli.methods.solver.cpsat import CpSat
+from amortize_cli.methods.solver import cpsat
 from amortize_cli.problem.dive import easy_answer
 from amortize_cli.problem.structure import Problem
 from amortize_cli.structures import Clusters, Tree
 from tests import classes, truth
-from tests.corpora import highs_optimum, obeys, side_by_side
+from tests.corpora import highs_optimum, obeys, side_by_side, solutions
 from tests.enumeration import EXACT, SEEDS, name
 from tests.ways import new_amortizer  # noqa: F401
 from tests.workbench import class_of, noted, table
@@ -31,7 +32,7 @@ class SlowSolver:
         monkeypatch.setattr(clock, "now", lambda: self.now)
 
     def __call__(self, constraints):
-        solver, model = self, CpSat()(constraints)
+        solver, model = self, cpsat.CpSat()(constraints)
 
         class Model:
             def solve(self, request):
@@ -75,9 +76,6 @@ def test_an_answer_is_within_its_gap(new_amortizer):  # noqa: F811
 @pytest.mark.parametrize("make", [classes.packing, classes.independent_parts, classes.knapsack])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_gap_is_of_the_value_with_its_constant(scheme, make, sign, tmp_path, amortize):
-    from amortize_cli import write_corpus
-    from tests.corpora import solutions
-
     rng = np.random.default_rng(0)
     given = make(rng)
     objectives = (np.abs(given.A).sum(0) + 30) * rng.uniform(0.9, 1.1, (6, given.A.shape[1]))
@@ -218,3 +216,44 @@ def test_a_dive_covers_a_set_without_taking_all():
     given = LinearConstraint(rng.random((40, 100)) < 0.1, lb=1)
     chosen = easy_answer(Problem(class_of(given)), -rng.random(100))
     assert obeys(chosen, given) and chosen.sum() < 30
+
+
+def test_a_gap_is_not_of_what_cancels():
+    scores = [1e15, -1e15, 2.2, 12.3, 3.9, -9.4, 14.8, 4.2, 0.3, 6.9, -6.9, 11.6]
+    weights = [
+        [1, 1, 16, 27, 17, 5, 27, 19, 14, 19, 5, 25],
+        [1, 1, 1, 20, 10, 25, 20, 8, 22, 3, 15, 22],
+    ]
+    answer = Amortizer(gap=0.01).solve(scores, LinearConstraint(weights, ub=[88, 74]), required=[1])
+    assert answer.bound <= 1.01 * answer.value
+
+
+def test_a_rank_of_value_0_is_solved_to_the_end():
+    found = Amortizer("baseline", gap=0.3).best(
+        [1.2, 0.7, 1.4], LinearConstraint([3, 7, 4], ub=7), 12
+    )
+    assert (found[-1].status, found[-1].value, found[-1].bound) == ("optimal", 0, 0)
+
+
+def test_a_list_of_trees_ends_with_its_time():
+    scores = np.random.default_rng(9).normal(size=(1, 100, 101))
+    found = Amortizer(time_limit=INSTANT).decode(scores, Tree(), k=5000)
+    assert found.statuses[0, 0] == "optimal" and found.statuses[0, -1] == "unknown"
+
+
+def test_a_solver_that_overruns_is_not_waited_for(monkeypatch):
+    release, real = threading.Event(), cpsat.sat.SolveWrapper
+
+    class Deaf(real):
+        def solve(self, proto):
+            release.wait()
+            return real.solve(self, proto)
+
+    monkeypatch.setattr(cpsat.sat, "SolveWrapper", Deaf)
+    weights = np.arange(3000) % 50 + 1
+    amortizer, given = Amortizer("baseline", time_limit=0.2), LinearConstraint(weights, ub=9000)
+    try:
+        answer = amortizer.solve(weights + 0.5, given)
+    finally:
+        release.set()
+    assert answer.status == "feasible" and obeys(answer.x, given)

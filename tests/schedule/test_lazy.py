@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, InputError, Outcome
+from amortize_cli.base import clock
 from amortize_cli.cache import lazy_rows, maintenance
 from benchmarks.tours import circuit_length
 from examples.tours import Tours
@@ -128,18 +129,20 @@ def test_a_new_callback_is_not_taken_for_one_that_has_gone():
     assert values == [7, 7, 6, 5] * 75
 
 
-def test_an_answer_cut_short_by_the_time_limit_is_not_kept_if_rejected():
+def test_an_answer_cut_short_by_the_time_limit_is_not_kept_if_rejected(monkeypatch):
     class Hasty:
         def __init__(self, constraints):
             pass
 
         def solve(self, request):
+            late = clock.now() + request.time_limit + 1
+            monkeypatch.setattr(clock, "now", lambda: late)
             return Outcome("feasible", np.array([0, 0, 1, 1]), 0.5)
 
     found = Amortizer("baseline", solver=Hasty, time_limit=1).solve(
         [1, 2, 3, 4], PICK_TWO, lazy=without(3)
     )
-    assert (found.status, found.x) == ("unknown", None) and found.bound >= 5
+    assert (found.status, found.x.tolist()) == ("feasible", [0, 1, 1, 0]) and found.bound >= 5
 
 
 @pytest.mark.parametrize(

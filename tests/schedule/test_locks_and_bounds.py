@@ -194,3 +194,15 @@ def test_locks_in_larger_classes_agree_with_highs(make):
         )
         assert answer.value == pytest.approx(highs_optimum(objective, LinearConstraint(*rows)))
     assert not amortizer.counts["solver_calls"]
+
+
+def test_a_lock_that_costs_more_than_its_bonus_keeps_its_specialist():
+    count, amortizer = 6000, Amortizer()
+    variables = sparse.eye_array(count, format="csr")
+    chain = LinearConstraint(variables[1:] - variables[:-1], ub=0)
+    answer = amortizer.solve(-np.ones(count), chain, required=[count - 1])
+    assert (answer.status, answer.value) == ("optimal", -count)
+    weights = np.append(np.arange(400) % 7 + 1, 1500)
+    answer = amortizer.solve(np.ones(401), LinearConstraint(weights, ub=1600), required=[400])
+    assert (answer.source, answer.value) == ("knapsack", 1 + 58 + 21)
+    assert not amortizer.counts["solver_calls"]

@@ -7,12 +7,15 @@ import pytest
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer, InputError, SettingsError
+from amortize_cli import Amortizer, InputError, SettingsError, write_corpus
+from amortize_cli.methods.simplex.method import Simplex
 from amortize_cli.methods.table import METHODS
 from amortize_cli.problem.structure import Problem
+from amortize_cli.problem.work import Lists
+from amortize_cli.schedule.ranked_batch import RankedBatch
 from amortize_cli.structures import Clusters, Tags, Tree
 from tests import classes, truth, word_truth
-from tests.corpora import highs_answer
+from tests.corpora import highs_answer, solutions
 from tests.enumeration import EXACT, SEEDS, name
 from tests.workbench import AMPLE, class_of, noted, work_of
 
@@ -227,3 +230,36 @@ def test_bad_programs_are_refused():
         Amortizer().best(np.ones(100_000), LinearConstraint(np.ones(100_000), ub=1), 5000)
     with pytest.raises(SettingsError, match="pass k too"):
         Amortizer().decode(np.ones((1, 2, 3)), Tree(), min_distance=2)
+
+
+def test_a_distance_beyond_all_variables_leaves_the_best():
+    assert Amortizer().best([4, 5, 7, 6], BAG, 3, 10**30).values.tolist() == [12]
+
+
+def test_a_class_whose_lists_fail_is_soon_spared_them(monkeypatch):
+    asked = []
+
+    def hopeless(self, work, programs, places, budget, scratch):
+        asked.append(budget)
+        return Lists.blank(1, places, 4)._replace(effort=budget)
+
+    monkeypatch.setattr(Simplex, "list_best", hopeless)
+    amortizer = Amortizer()
+    for _ in range(15):
+        assert amortizer.best([4, 5, 7, 6], BAG, 2).values.tolist() == [12, 11]
+    assert 1 <= len(asked) <= 3
+
+
+def test_a_run_cuts_its_batches_to_fit_their_answers(amortize, monkeypatch):
+    objectives = np.random.default_rng(6).random((30, 4))
+    write_corpus("c.parquet", objectives, BAG, ids=[f"p{number}" for number in range(30)])
+    amortize("run", "c.parquet", "--best=5", "--out=whole")
+    monkeypatch.setattr("amortize_cli.formats.corpus.files.RANKED_VARIABLES", 700)
+    sizes, real = [], RankedBatch.solve
+    monkeypatch.setattr(
+        RankedBatch,
+        "solve",
+        lambda self, engine: (sizes.append(len(self._order)), real(self, engine)),
+    )
+    amortize("run", "c.parquet", "--best=5", "--out=cut")
+    assert sizes == [7, 7, 7, 7, 2] and solutions("cut") == solutions("whole")

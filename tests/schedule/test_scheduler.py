@@ -105,7 +105,8 @@ def test_a_method_that_ignores_the_constraints_causes_no_wrong_answer(offer, str
 
 
 @pytest.mark.parametrize("chosen", [np.ones(N), np.arange(N) < K], ids=["too many", "forbidden"])
-def test_a_lie_is_no_answer_even_if_there_is_no_other(chosen):
+def test_a_lie_is_no_answer_even_if_there_is_no_other(chosen, monkeypatch):
+    monkeypatch.setattr("amortize_cli.schedule.solver.easy_answer", lambda *_: None)
     objectives, _ = stream(20)
     objectives[:, 0] = -np.inf if chosen.sum() == K else 1
     with table({"liar": (liar := Method(lambda _: (chosen, 0.0)))}):

@@ -5,16 +5,19 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
 import xxhash
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.files import content_hash
 from amortize_cli.formats.column_names import describe_ignored
+from amortize_cli.formats.corpus.columns import unnest
 from amortize_cli.formats.corpus.decode import COLUMNS, Rows, decode
 from amortize_cli.formats.corpus.folders import is_part, walk
 from amortize_cli.formats.corpus.headers import HeaderCheck
@@ -24,6 +27,7 @@ from amortize_cli.formats.corpus.partitions import PartitionedSource, partitions
 from amortize_cli.formats.corpus.snapshot import Snapshot, settled_stamp, stamp_of
 from amortize_cli.formats.corpus.source import Chunk, Source, match_names
 from amortize_cli.formats.corpus.vocabulary import CORPUS
+from amortize_cli.problem.faults import Fault
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip")
@@ -31,6 +35,9 @@ log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 # `compare` opens its corpus again for every run, and should warn only once.
 _announced: set[tuple[Snapshot, str]] = set()
+
+# The answers to a batch have this many variables in all. An answer itself counts as so many.
+RANKED_VARIABLES, ANSWER_OVERHEAD = 1 << 24, 16
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,15 @@ class CorpusFile:
     snapshot: Snapshot
     content_hash: str  # of the file, and of whatever its folders add to its programs
 
-    def read(self, start: int, stop: int, keys: bool, keep: Sequence[str] = ()) -> Generator[Rows]:
+    def read(
+        self, start: int, stop: int, keys: bool, keep: Sequence[str] = (), ranks: int | None = None
+    ) -> Generator[Rows]:
         """Yield the corpus's rows start to stop, decoding one batch ahead in another thread."""
         name, first = self.source.name, self.first_row
         wanted = (*COLUMNS, "class_key") if keys else COLUMNS
         chunks = self.chunks(start - first, stop - first, wanted, keep)
+        if ranks is not None:
+            chunks = (part for chunk in chunks for part in _fit_for(ranks, chunk))
         return _one_ahead(decode(name, chunk, first + chunk.start) for chunk in chunks)
 
     def chunks(
@@ -179,6 +190,17 @@ def _table(path: Path | None, check: Callable[[Source], None] | None = None) -> 
         return None
     source, snapshot = _open(path, check)
     return CorpusFile(source, 0, snapshot, snapshot.digest)
+
+
+def _fit_for(ranks: int, chunk: Chunk) -> Iterator[Chunk]:
+    """Cut a chunk so that so many answers to each row fit in memory. A part is never cut again."""
+    sizes, first = np.arange(chunk.size + 1) * ANSWER_OVERHEAD, 0
+    with suppress(Fault, KeyError):  # Decoding reports these.
+        sizes += unnest("objective", chunk.columns["objective"])[1]
+    while first < chunk.size:
+        stop = int(sizes.searchsorted(sizes[first] + RANKED_VARIABLES // ranks, "right")) - 1
+        yield chunk.between(first, stop := max(stop, first + 1))
+        first = stop
 
 
 def _one_ahead(items: Iterator[Item]) -> Generator[Item]:

@@ -25,6 +25,14 @@ class Chunk(NamedTuple):
     faults: Faults
     lines: Sequence[int] | None = None
 
+    def between(self, first: int, stop: int) -> Chunk:
+        columns, kept = (
+            {n: c[first:stop] for n, c in own.items()} for own in (self.columns, self.kept)
+        )
+        faults = {row - first: fault for row, fault in self.faults.items() if first <= row < stop}
+        lines = self.lines and self.lines[first:stop]
+        return Chunk(self.start + first, stop - first, columns, kept, faults, lines)
+
 
 class Source(Protocol):
     name: str  # as the user typed it

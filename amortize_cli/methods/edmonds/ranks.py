@@ -39,12 +39,12 @@ class Branches(NamedTuple):
     origins: np.ndarray  # by rank: its branch, or ALL
 
 
-def rank(tree: Tree, sentences: Sentences, savings: float) -> tuple[float, float]:
-    return _rank(tree.many_roots, sentences.ranks, *sentences), savings
+def rank(tree: Tree, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
+    return _rank(tree.many_roots, sentences.ranks, float(budget), *sentences), savings
 
 
 @kernel
-def _rank(many_roots: bool, ranks: int, *arrays: np.ndarray) -> float:
+def _rank(many_roots: bool, ranks: int, budget: float, *arrays: np.ndarray) -> float:
     all_, longest, effort = Sentences(*arrays), 0, 0
     for words in all_.lengths:
         longest = max(longest, words)
@@ -64,7 +64,7 @@ def _rank(many_roots: bool, ranks: int, *arrays: np.ndarray) -> float:
         own = cells[: 3 * words * (words + 1)].reshape(3 * words, words + 1)
         graph, costs, waiting = Graph(own[: 2 * words], nodes, path), own[2 * words :], 0
         find_costs(sentence, all_.facts[first], most, costs)
-        all_.facts[first].source = 1
+        all_.facts[first].source, deadline = 1, effort + budget
         for answer in range(first, first + ranks):
             branch, least = ALL, most
             if answer == first:
@@ -72,7 +72,7 @@ def _rank(many_roots: bool, ranks: int, *arrays: np.ndarray) -> float:
                 least = best_tree(graph, many_roots, sentence.picks) if words else 0
             else:
                 sentence = later_rank(all_, sentence, answer)
-            while waiting:
+            while waiting and effort < deadline:
                 branch, waiting = pop(bounds, branches.heap, waiting), waiting - 1
                 _restrict(graph.costs, costs, all_, first, origins, branch, most)
                 least = max(bounds[branch], best_tree(graph, many_roots, sentence.picks))
@@ -82,6 +82,8 @@ def _rank(many_roots: bool, ranks: int, *arrays: np.ndarray) -> float:
                 bounds[branch] = least
                 push(bounds, branches.heap, waiting, branch)
                 waiting += 1
+            if effort >= deadline and answer > first:
+                break
             if least >= most:
                 rule_out(sentence, all_.facts[answer], most)
                 break

@@ -45,7 +45,7 @@ class Graph(NamedTuple):
     path: np.ndarray
 
 
-def search(tree: Tree, sentences: Sentences, savings: float) -> tuple[float, float]:
+def search(tree: Tree, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
     return _search(tree.many_roots, *sentences), savings
 
 

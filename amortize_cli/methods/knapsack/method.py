@@ -87,11 +87,14 @@ def _unpack_side(packed: np.ndarray, least: int, capacity: int) -> Side:
 
 
 @inlined
-def _bounds_under(upper_side: np.ndarray, limits: np.ndarray) -> tuple[int, int]:
+def _impose(upper_side: np.ndarray, limits: np.ndarray, offer: np.ndarray) -> tuple[int, int]:
+    """Put a program's locks into its offer, and return its bounds."""
     low, high = upper_side[LEAST], upper_side[CAPACITY]
     for at in range(len(limits)):
         if limits[at].cell == upper_side[CELL]:
             low, high = max(low, limits[at].low), min(high, limits[at].high)
+        elif limits[at].cell < len(offer):
+            offer[limits[at].cell] |= limits[at].low > 0
     return low, high
 
 
@@ -176,8 +179,12 @@ def _answer(
             offer[variable] = 0
         gaps[at], effort = np.inf, effort + PROGRAM_EFFORT + none
         if not (known.has_penalty and may_overflow(objective)):
-            low, high = _bounds_under(sides[0], limits_of(limit_starts, limits, programs[at]))
-            gaps[at], side, spent = _solve(sides, low, high, memory, objective, known, budget)
+            own = limits_of(limit_starts, limits, programs[at])
+            low, high = _impose(sides[0], own, offer)
+            locks = offer[: none if known.has_bonus else 0]
+            gaps[at], side, spent = _solve(
+                sides, low, high, memory, objective, locks, known, budget
+            )
             variables, effort = _unpack_side(sides[side], low, high).variable, effort + spent
             for group in range(len(anchor) if gaps[at] > -np.inf else 0):
                 variable = variables[unsigned(anchor[group])]
@@ -194,6 +201,7 @@ def _solve(
     high: int,
     memory: Memory,
     objective: np.ndarray,
+    locks: np.ndarray,
     facts: np.record,
     budget: float,
 ) -> tuple[float, int, float]:
@@ -208,6 +216,9 @@ def _solve(
         for option in range(len(side.variable)):
             score = objective[unsigned(min(side.variable[option], len(objective) - 1))]
             greedy.scores[option] = 0.0 if side.variable[option] == len(objective) else score
+        for option in range(len(side.variable) if len(locks) else 0):
+            if side.variable[option] < len(locks) and locks[side.variable[option]]:
+                _forbid_others(side.knapsack, greedy.scores, option)
         relaxed = relax(side.knapsack, greedy)
         effort += relaxed.effort
         if relaxed.room < 0:
@@ -223,6 +234,14 @@ def _solve(
         if more <= budget:
             gap, spent = by_table(side.knapsack, side.least, greedy, table), spent + more
     return gap, number, effort + spent
+
+
+@inlined
+def _forbid_others(knapsack: Knapsack, scores: np.ndarray, option: int) -> None:
+    """A heavy item can cost more than its bonus."""
+    group = knapsack.group[option]
+    for other in range(knapsack.start[group], knapsack.start[group + 1]):
+        scores[other] = scores[other] if other == option else -np.inf
 
 
 @inlined

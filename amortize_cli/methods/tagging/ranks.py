@@ -42,10 +42,12 @@ REACH_GROWTH, BREADTH_BY_RANK, BREADTH_GROWTH = 1.5, 8, 4
 UNFINISHED = -1
 
 
-def rank(tags: Tags, sentences: Sentences, savings: float) -> tuple[float, float]:
+def rank(tags: Tags, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
     rules, by_label, chain, sets = tables_of(tags)
     ranks = sentences.ranks
-    return _rank(rules, by_label, chain, sets, own_arena(), float(savings), ranks, *sentences)
+    return _rank(
+        rules, by_label, chain, sets, own_arena(), float(savings), float(budget), ranks, *sentences
+    )
 
 
 @kernel
@@ -56,6 +58,7 @@ def _rank(
     of_sets: tuple[np.ndarray, ...],
     arena: np.ndarray,
     savings: float,
+    budget: float,
     ranks: int,
     *arrays: np.ndarray,
 ) -> tuple[float, float]:
@@ -80,11 +83,11 @@ def _rank(
         trace(chain, desk.paths, picks)
         clear(desk.prices, words, signed(0))
         if least < DEAD and not obeys(rules, tallies, picks):
-            least, spent = obey_sets(chain, sets, desk, least, picks, savings)
+            least, spent = obey_sets(chain, sets, desk, least, picks, min(savings, budget))
             tolls = charge(sets, desk.prices, costs, desk.charged[:words])
             look_ahead(chain, desk.charged[:words], desk.paths)
         waiting, offset, sure, more = _find_enough(
-            chain, sets, desk, picks, least, tolls, ranks, savings - spent, keys, heap
+            chain, sets, desk, picks, least, tolls, ranks, min(savings, budget) - spent, keys, heap
         )
         savings, effort = min(max(savings - spent - more, 0.0), MAX_SAVINGS), effort + spent + more
         for answer in range(first, first + ranks):

@@ -68,9 +68,11 @@ class Desk(NamedTuple):
     sweep: Sweep
 
 
-def search(tags: Tags, sentences: Sentences, savings: float) -> tuple[float, float]:
+def search(tags: Tags, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
     rules, by_label, chain, sets = tables_of(tags)
-    return _search(rules, by_label, chain, sets, own_arena(), float(savings), *sentences)
+    return _search(
+        rules, by_label, chain, sets, own_arena(), float(savings), float(budget), *sentences
+    )
 
 
 def own_arena() -> np.ndarray:
@@ -93,6 +95,7 @@ def _search(
     of_sets: tuple[np.ndarray, ...],
     arena: np.ndarray,
     savings: float,
+    budget: float,
     *arrays: np.ndarray,
 ) -> tuple[float, float]:
     rules, chain, sets = TagRules(*of_rules), Chain(*of_chain), Sets(*of_sets)
@@ -116,7 +119,7 @@ def _search(
                 trace(chain, whole.paths, picks)
                 is_allowed, effort = obeys(rules, tallies, picks), effort + 2 * costs.size
                 if not is_allowed and least < DEAD:
-                    least, spent = obey_sets(chain, sets, whole, least, picks, savings)
+                    least, spent = obey_sets(chain, sets, whole, least, picks, min(savings, budget))
                     savings = max(savings - spent, 0.0)
                     is_allowed, effort = obeys(rules, tallies, picks), effort + spent
             settle(sentence, facts, is_allowed, least)

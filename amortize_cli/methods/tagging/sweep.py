@@ -78,7 +78,10 @@ def sweep(
                 seen, cost = old.seen | duty.marks, min(old.cost + costs[word, label], DEAD)
                 owed, base = (old.owed | duty.needs) & ~seen, 0
                 if bound <= limit:
-                    base, effort = cost + correction(prices, word, seen, owed), effort + 20
+                    base, effort = (
+                        cost + correction(prices, word, seen, owed),
+                        effort + 18 + 2 * alike,
+                    )
                     bound = base + paths.ahead[word + 1, label]
                 if bound > limit:
                     dropped = min(dropped, bound)

@@ -40,25 +40,48 @@ CENTS = 10**MONEY_PLACES
 MAX_MONEY, MAX_WHOLE_SINGLE = 10.0 ** (MONEY_DIGITS - MONEY_PLACES), 2.0**24
 
 
-def sliding_row(data: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, bool]] | None:
-    """Return the integers and a SLIDING, or None for a row that only `row_meaning` should read."""
+def sliding_rows(indptr: np.ndarray, data: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the integers and a SLIDING for each row, unless only `row_meaning` should read one."""
+    how, owners = (
+        np.zeros(len(indptr) - 1, SLIDING),
+        np.arange(len(indptr) - 1).repeat(np.diff(indptr)),
+    )
+    how["scale"], how["is_typed"] = 1, True
+    how["reach"] = np.bincount(owners, np.abs(data.astype(np.float64)), len(how))
+    if not (how["reach"] <= MAX_TOTAL).all():
+        return None
+    weights = data.astype(np.int64)
+    for row in np.unique(owners[~are_whole(data)]).tolist():
+        entries = slice(*indptr[row : row + 2])
+        if (read := _with_fractions(data[entries])) is None:
+            return None
+        weights[entries], how[row] = read
+    return weights, how
+
+
+def are_whole(numbers: np.ndarray) -> np.ndarray:
+    """Whether each is an integer under any reading."""
+    return (numbers == np.rint(numbers)) & (
+        (abs(numbers) <= MAX_WHOLE_SINGLE) | (numbers.dtype != np.float32)
+    )
+
+
+def _with_fractions(data: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, bool]] | None:
     values, is_single = data.astype(np.float64), data.dtype == np.float32
     sizes = np.abs(values)
     reach, smallest = float(sizes.sum()), float(sizes[sizes > 0].min(initial=math.inf))
-    if not reach <= min(MAX_RANGE * smallest, MAX_TOTAL) or smallest < 1 / MAX_TOTAL:
+    if reach > MAX_RANGE * smallest or smallest < 1 / MAX_TOTAL:
         return None
     cancelling = SINGLE_DOUBT * (reach - abs(float(values.sum())))
-    if (values == np.rint(values)).all() and (reach < MAX_WHOLE_SINGLE or not is_single):
-        return values.astype(np.int64), (1.0, reach, 0.0, True)
     readings = [spellings(value, is_single) for value in values.tolist()]
     # A coefficient's distance from its fraction is also lent to the bound, and twice for rounding.
     blur = 4 * sum(map(_blur, values.tolist(), readings)) + cancelling
     if all(not own.is_computed and own.digits < SHORT_DIGITS for own, *_ in readings):
         ratios = [own.ratio() for own, *_ in readings]
-        if (whole := math.lcm(*(bottom for _, bottom in ratios))) * reach <= MAX_TOTAL:
+        if (whole := math.lcm(*(bottom for _, bottom in ratios))) * (reach + 1) <= MAX_TOTAL:
             weights = np.array([top * (whole // bottom) for top, bottom in ratios], np.int64)
             return weights, (whole, reach, blur, True)
-    scale = 2.0 ** math.floor(math.log2(MAX_TOTAL / reach))
+    scale = 2.0 ** math.floor(math.log2(MAX_TOTAL / (reach + 1)))
     return np.rint(values * scale).astype(np.int64), (scale, reach, blur + len(data) / scale, False)
 
 

@@ -103,7 +103,7 @@ def test_programs_are_grouped_by_matrix_before_bounds():
     programs = Programs.many(Classes(), np.ones((4, 6)), each, None)
     shared, other = programs.groups
     assert (shared.programs.tolist(), other.programs.tolist()) == ([0, 2, 3], [1])
-    assert [at.tolist() for at, _ in shared.by_class()] == [[0, 2], [1]]
+    assert programs.own_bounds(shared, "upper").tolist() == [[1], [2], [1]]
     assert programs.bounds(None, [1, 2, 3, 4])[1].tolist() == [[1], [2], [3], [4]]
     assert programs.required([5]).values.tolist() == [5] * 4
 
