@@ -26,7 +26,13 @@ from amortize_cli.formats.given.constraints import (
 from amortize_cli.formats.given.prepared import PreparedModel, with_stated
 from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.from_scipy import class_of, content_key, lazy_class_of, stated_of
+from amortize_cli.problem.from_scipy import (
+    class_of,
+    content_key,
+    have_one_matrix,
+    lazy_class_of,
+    stated_of,
+)
 from amortize_cli.problem.layouts import LayoutMemo
 from amortize_cli.problem.stated import Stated
 from amortize_cli.proof.feasibility import holds
@@ -69,6 +75,22 @@ class Classes:
                 "to impose them all on every objective, or [[c] for c in constraints] for one each"
             )
         return given
+
+    def with_one_matrix(
+        self, constraints: Any, count: int
+    ) -> tuple[Given, dict[str, np.ndarray]] | None:
+        """Read a long list of `LinearConstraint`s that differ only in bounds, all at once."""
+        if (
+            type(constraints) is not list
+            or not SHORT_LIST < len(constraints) == count
+            or count in self._taken_whole
+        ):
+            return None
+        each = [own[0] if type(own) is list and len(own) == 1 else own for own in constraints]
+        if not all(hasattr(own, "lb") for own in each) or not have_one_matrix(each):
+            return None
+        lower, upper = np.array([own.lb for own in each]), np.array([own.ub for own in each])
+        return for_all(each[0]), {"lower": lower, "upper": upper}
 
     def class_of(self, given: Given, length: int | None = None) -> Constraints:
         """A structure needs its `length`."""

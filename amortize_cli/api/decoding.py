@@ -129,7 +129,7 @@ class PaddedBatch:
 
     def _widths(self) -> np.ndarray:
         """The options of a word, by item."""
-        return np.array([self._structure.shape(length)[1] for length in self._lengths.tolist()])
+        return 0 * self._lengths + self._structure.shape(self._lengths)[1]  # type: ignore[arg-type]
 
     def _locks_of(self, required: Any, longest: int) -> Limits:
         labels, shape = as_array("required", required), (len(self._lengths), longest)

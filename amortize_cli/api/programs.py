@@ -39,6 +39,7 @@ class Group:
     matrix: np.ndarray  # of objectives
     programs: np.ndarray | None = None  # their numbers in the call, or None for all
     stated: list[Stated] | None = None  # each one's rows, if their bounds differ
+    bounds: dict[str, np.ndarray] | None = None  # those bounds, by side and program
 
     @property
     def constant(self) -> float:
@@ -67,7 +68,14 @@ class Programs:
     def many(
         cls, classes: Classes, objectives: Any, constraints: Any, sense: Sense | None
     ) -> Programs:
-        given = classes.by_program(constraints, count := count_of(objectives))
+        if (
+            shared := classes.with_one_matrix(constraints, count := count_of(objectives))
+        ) is not None:
+            group = _group(shared[0], as_array("objective", objectives), sense, False)
+            return cls(
+                classes, [replace(group, programs=np.arange(count), bounds=shared[1])], count, False
+            )
+        given = classes.by_program(constraints, count)
         if isinstance(given, list):
             objectives, _ = in_model_order(objectives, given)
             return cls(classes, _grouped(classes, given, objectives, sense), count, False)
@@ -119,9 +127,9 @@ class Programs:
         return self._classes.stated(group.given)
 
     def own_bounds(self, group: Group, side: str) -> np.ndarray:
-        """Stack one side of the bounds that a group's programs have each brought."""
-        assert group.stated is not None
-        bounds = np.array([own.bounds(side) for own in group.stated])
+        """Check one side of the bounds that a group's programs have each brought."""
+        assert group.bounds is not None
+        bounds = group.bounds[side]
         is_valid = (bounds < np.inf if side == "lower" else bounds > -np.inf).all(1)
         for position in np.flatnonzero(~is_valid)[:1].tolist():
             problem = f"constraints: a bound in {side} is NaN, or infinite on the wrong side"
@@ -233,7 +241,7 @@ def _group(given: Given, objectives: np.ndarray, sense: Sense | None, is_single:
 def _grouped(
     classes: Classes, each: list[Given], objectives: Any, sense: Sense | None
 ) -> list[Group]:
-    """Sort programs by the content of their matrices. This is the only place that groups them."""
+    """Sort programs by the content of their matrices."""
     if hasattr(objectives, "shape"):
         objectives = as_array("objective", objectives)
     members: dict[tuple, list[tuple[int, Group, Any]]] = {}
@@ -251,9 +259,12 @@ def _grouped(
     for listed in members.values():
         programs, singles, rows_of = zip(*listed, strict=True)
         matrix = np.concatenate([own.matrix for own in singles])
-        differing = list(rows_of) if len(set(rows_of)) > 1 else None
-        first = singles[0]
-        groups.append(replace(first, matrix=matrix, programs=np.array(programs), stated=differing))
+        groups.append(group := replace(singles[0], matrix=matrix, programs=np.array(programs)))
+        if len(set(rows_of)) > 1:
+            group.stated = list(rows_of)
+            group.bounds = {
+                side: np.array([own.bounds(side) for own in rows_of]) for side in NO_BOUND
+            }
     return groups
 
 

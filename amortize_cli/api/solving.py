@@ -81,7 +81,7 @@ class Call:
         return solve_bounded(self._engine, bounded, *asked)
 
     def _bounded(self, group: Group) -> Bounded | None:
-        if group.stated is None and self._bounds[0] is None and self._bounds[1] is None:
+        if group.bounds is None and self._bounds[0] is None and self._bounds[1] is None:
             return None
         if (origin := self._programs.stated(group)) is None:
             return None
@@ -90,7 +90,7 @@ class Call:
             if given is not None:
                 own = given if group.programs is None else given[group.programs]
                 sides.append(own[:, : origin.height])
-            elif group.stated is not None:
+            elif group.bounds is not None:
                 sides.append(self._programs.own_bounds(group, side))
             else:
                 shape = len(group.matrix), origin.height

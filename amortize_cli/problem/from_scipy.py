@@ -38,6 +38,21 @@ def content_key(constraints: Any) -> Hashable:
     return tuple(map(content_key, constraints))
 
 
+def have_one_matrix(each: Sequence[Any]) -> bool:
+    """A quick test, which knows sparse matrices only by their identity."""
+
+    def kind(own: Any) -> Hashable:
+        matrix, sides = own.A, (own.lb.shape, own.lb.dtype, own.ub.shape, own.ub.dtype)
+        is_dense = isinstance(matrix, np.ndarray)
+        return sides, (matrix.shape, matrix.dtype, matrix.tobytes()) if is_dense else id(matrix)
+
+    try:
+        first = kind(each[0])
+        return all(kind(own) == first for own in each)
+    except AttributeError:
+        return False
+
+
 def stated_of(constraints: Any, name: str = "constraints") -> Stated:
     """Return the rows in the order given, apart from any array that the user may change."""
     if isinstance(constraints, list | tuple):

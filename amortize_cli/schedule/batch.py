@@ -267,6 +267,8 @@ class Batch:
             if (taken := now - self._begun[row]) >= seconds:
                 own, sign = np.array([facts], FACTS), self._programs.signs.item(row)
                 own["status"] = FEASIBLE
+                if not facts["has_answer"] and len(self._programs.locks.own(row)):
+                    own["gap"] = np.inf  # It is under the scores that hold the locks.
                 work = Work(objective[None], objective[None], chosen[None], own)
                 value, bound = values_and_bounds(sign, work, self._programs.constants[[row]])[:, 0]
                 value, bound = (

@@ -18,7 +18,7 @@ from amortize_cli.problem.dive import easy_answer
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import INFEASIBLE, OPEN, Work
 from amortize_cli.proof.rounding import lead, sum_above
-from amortize_cli.schedule.constants import EASY_ROUNDS, LAZY_PROGRAMS_AT_ONCE
+from amortize_cli.schedule.constants import EASY_ROUNDS, LAZY_PROGRAMS_AT_ONCE, OVERTIME_SHARE
 from amortize_cli.schedule.deadlines import charge, overtime, seconds_left
 from amortize_cli.schedule.funds import Allowance
 from amortize_cli.schedule.pieces import turn_with
@@ -39,6 +39,8 @@ class Lazy:
         self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
     ) -> Turn:
         piece = work.part(some := programs[: self.at_once])
+        if limit := self.inner.context.settings.time_limit:
+            piece.facts["seconds"] += OVERTIME_SHARE * limit  # kept back for an easy answer
         effort = self._solve(known, work, some, piece)
         _offer_easy_answers(known, piece, self.inner.context)
         return turn_with(piece, work, programs, effort, self.learn)

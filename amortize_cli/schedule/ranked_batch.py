@@ -82,7 +82,7 @@ class RankedBatch(Batch):
         for rows, work, ranks in self._in_progress.values():
             is_begun = work.facts["is_begun"] | ranks.facts["is_begun"][:, 0]
             for at in (is_begun & ~ranks.is_done).nonzero()[0].tolist():
-                facts = ranks.facts[at, 0] if ranks.counts[at] else work.facts[at]
+                facts = ranks.facts[at, 0]
                 yield InHand(rows.item(at), work.objectives[at], ranks.chosen[at, 0], facts)
 
     def answers(self) -> Answers:

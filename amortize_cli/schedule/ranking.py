@@ -15,7 +15,7 @@ from amortize_cli.cache.context import Context
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.methods.table import SEARCHES
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN, Work
+from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPEN, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.locks import with_locks_scored
 from amortize_cli.proof.ranks import DONE, TOO_SHORT, Ranks, judge_lists
 from amortize_cli.schedule.constants import EASY_SECONDS_BY_SIZE, EFFORT_FOR_A_RANK, LIST_GROWTH
@@ -119,6 +119,8 @@ class Ranking:
                 constraints = others.private(own.fingerprint, *own.separators)
                 piece.facts["is_narrowed"] = True  # No other program would meet its proof.
             piece.facts["gap_share"] *= ranks.distance == 1
+            facts[rank], own_rank = piece.facts[0], slice(rank, rank + 1)
+            piece = piece._replace(chosen=chosen[own_rank], facts=facts[own_rank])
             effort += self.solve(constraints, piece)
             if rank:
                 context.cache.forget(constraints)
@@ -126,12 +128,10 @@ class Ranking:
                 piece.facts["seconds"][0],
                 piece.facts["status"][0],
             )
-            if not rank or status != INFEASIBLE:
-                chosen[rank], facts[rank], ranks.counts[program] = (
-                    piece.chosen[0],
-                    piece.facts[0],
-                    rank + 1,
-                )
+            if rank and status == INFEASIBLE:
+                facts["status"][rank] = OPEN
+            else:
+                ranks.counts[program] += 1
             if status not in (OPTIMAL, FEASIBLE):
                 break
             context.pulse()

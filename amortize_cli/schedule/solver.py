@@ -20,10 +20,11 @@ from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Offers, Work
 from amortize_cli.proof.regret import relaxation_gap
 from amortize_cli.proof.rounding import lead, sum_above
-from amortize_cli.proof.verdict import LAST_WORD
+from amortize_cli.proof.verdict import LAST_WORD, judge
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.deadlines import seconds_left
 from amortize_cli.schedule.funds import Allowance
+from amortize_cli.schedule.sources import source_names
 
 
 def aim_of(context: Context, work: Work, program: int) -> Aim:
@@ -49,8 +50,14 @@ class Solve:
     ) -> Turn:
         program, problem = programs.item(0), known.problem
         objective, held, facts = work.sharpened[program], work.chosen[program], work.facts[program]
-        incumbent, locks = held if facts["has_answer"] else None, work.limits.own(program)
+        incumbent, locks = held.copy() if facts["has_answer"] else None, work.limits.own(program)
         aim, outcome = aim_of(self.context, work, program), Outcome("unknown")
+
+        def progress(chosen: np.ndarray, gap: float) -> None:
+            source = np.array([source_names().index("solver")], np.uint8)
+            judge(known.constraints, work, programs[:1], Offers.single(chosen, gap), source)
+
+        aim = aim._replace(progress=progress)
         if len(locks):
             problem = Problem(known.constraints.within(locks))
         set_up = 0.0 if self.context.solver else constants.SOLVER_SET_UP_BY_SIZE * problem.size
@@ -63,7 +70,7 @@ class Solve:
         if outcome.status in ("feasible", "unknown"):
             chosen, gap = _or_easy_answer(problem, objective, chosen, gap)
         if chosen is None:
-            chosen = np.zeros_like(held) if incumbent is None else incumbent.copy()
+            chosen = held.copy() if facts["has_answer"] else np.zeros_like(held)
         if gap > facts["tolerance"]:
             gap = min(gap, relaxation_gap(problem, objective, chosen))
         offers = Offers.single(chosen, gap, outcome.effort or self.likely_effort(known))
@@ -112,12 +119,18 @@ class Solve:
         hint: np.ndarray | None,
     ) -> Outcome:
         (variables, constraints), aim = part, aim.beside(objective[chosen == 1])
+        report = aim.progress
+
+        def whole(own: np.ndarray) -> np.ndarray:
+            chosen[variables] = own
+            return chosen
+
+        aim = aim._replace(progress=lambda own, gap: report(whole(own), gap))
         model, hint = self.calls.build(constraints), None if hint is None else hint[variables]
         outcome = self.calls.solve(model, constraints, objective[variables], aim, hint)
         if outcome.assignment is None:
             return outcome
-        chosen[variables] = outcome.assignment
-        return outcome._replace(assignment=chosen)
+        return outcome._replace(assignment=whole(outcome.assignment))
 
 
 def _or_easy_answer(

@@ -3,6 +3,7 @@
 import itertools
 import threading
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,12 +12,16 @@ from scipy.optimize import LinearConstraint
 
 from amortize_cli import Amortizer, Outcome, write_corpus
 from amortize_cli.base import clock
-from amortize_cli.methods.solver import cpsat
+from amortize_cli.base.settings import Settings
+from amortize_cli.methods.solver import cpsat, running
 from amortize_cli.problem.dive import easy_answer
 from amortize_cli.problem.structure import Problem
+from amortize_cli.runs.options import RunOptions
+from amortize_cli.runs.run import run_corpus
+from amortize_cli.schedule.batch import Batch
 from amortize_cli.structures import Clusters, Tree
 from tests import classes, truth
-from tests.corpora import highs_optimum, obeys, side_by_side, solutions
+from tests.corpora import highs_optimum, market_split, obeys, side_by_side, solutions, write
 from tests.enumeration import EXACT, SEEDS, name
 from tests.ways import new_amortizer  # noqa: F401
 from tests.workbench import class_of, noted, table
@@ -242,14 +247,14 @@ def test_a_list_of_trees_ends_with_its_time():
 
 
 def test_a_solver_that_overruns_is_not_waited_for(monkeypatch):
-    release, real = threading.Event(), cpsat.sat.SolveWrapper
+    release, real = threading.Event(), running.sat.SolveWrapper
 
     class Deaf(real):
         def solve(self, proto):
             release.wait()
             return real.solve(self, proto)
 
-    monkeypatch.setattr(cpsat.sat, "SolveWrapper", Deaf)
+    monkeypatch.setattr(running.sat, "SolveWrapper", Deaf)
     weights = np.arange(3000) % 50 + 1
     amortizer, given = Amortizer("baseline", time_limit=0.2), LinearConstraint(weights, ub=9000)
     try:
@@ -257,3 +262,21 @@ def test_a_solver_that_overruns_is_not_waited_for(monkeypatch):
     finally:
         release.set()
     assert answer.status == "feasible" and obeys(answer.x, given)
+
+
+@pytest.mark.parametrize("best", [None, 2])
+def test_a_slow_solver_tells_its_best_answer_so_far(amortize, monkeypatch, best):
+    seen, real = [], Batch.slow_programs
+
+    def until_one_has_figures(self, seconds):
+        seen.extend(own for own in real(self, 0) if np.isfinite(own[2:]).all())
+        if seen:
+            raise KeyboardInterrupt
+        return []
+
+    monkeypatch.setattr(Batch, "slow_programs", until_one_has_figures)
+    write("c.jsonl", [market_split()])
+    with pytest.raises(KeyboardInterrupt):
+        run_corpus(RunOptions((Path("c.jsonl"),), Settings("baseline", best=best), out=Path("out")))
+    ((row, _, value, bound),) = seen
+    assert row == 0 and value != bound

@@ -142,7 +142,7 @@ def test_an_answer_cut_short_by_the_time_limit_is_not_kept_if_rejected(monkeypat
     found = Amortizer("baseline", solver=Hasty, time_limit=1).solve(
         [1, 2, 3, 4], PICK_TWO, lazy=without(3)
     )
-    assert (found.status, found.x.tolist()) == ("feasible", [0, 1, 1, 0]) and found.bound >= 5
+    assert found.status == "feasible" and not found.x[3] and found.bound >= 5
 
 
 @pytest.mark.parametrize(

@@ -206,3 +206,13 @@ def test_a_lock_that_costs_more_than_its_bonus_keeps_its_specialist():
     answer = amortizer.solve(np.ones(401), LinearConstraint(weights, ub=1600), required=[400])
     assert (answer.source, answer.value) == ("knapsack", 1 + 58 + 21)
     assert not amortizer.counts["solver_calls"]
+
+
+def test_a_long_list_names_the_program_whose_bound_is_bad():
+    each = [LinearConstraint(np.ones(3), ub=np.nan if at == 11 else at % 3) for at in range(20)]
+    with pytest.raises(InputError, match="row 11: constraints: a bound in upper is NaN"):
+        Amortizer().solve_many(np.ones((20, 3)), each)
+    each[11] = LinearConstraint([1, 1, 2], ub=2)
+    assert Amortizer().solve_many(np.ones((20, 3)), each).values.tolist() == [
+        at % 3 for at in range(20)
+    ]

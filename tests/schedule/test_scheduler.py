@@ -104,9 +104,13 @@ def test_a_method_that_ignores_the_constraints_causes_no_wrong_answer(offer, str
     assert careless.efforts
 
 
-@pytest.mark.parametrize("chosen", [np.ones(N), np.arange(N) < K], ids=["too many", "forbidden"])
-def test_a_lie_is_no_answer_even_if_there_is_no_other(chosen, monkeypatch):
+@pytest.fixture
+def no_easy_answer(monkeypatch):
     monkeypatch.setattr("amortize_cli.schedule.solver.easy_answer", lambda *_: None)
+
+
+@pytest.mark.parametrize("chosen", [np.ones(N), np.arange(N) < K], ids=["too many", "forbidden"])
+def test_a_lie_is_no_answer_even_if_there_is_no_other(chosen, no_easy_answer):
     objectives, _ = stream(20)
     objectives[:, 0] = -np.inf if chosen.sum() == K else 1
     with table({"liar": (liar := Method(lambda _: (chosen, 0.0)))}):
@@ -114,7 +118,9 @@ def test_a_lie_is_no_answer_even_if_there_is_no_other(chosen, monkeypatch):
     assert liar.efforts and set(answers.statuses) == {"unknown"} and not answers.x.any()
 
 
-def test_an_answer_and_a_bound_outlive_the_methods_that_gave_up_and_the_solver():
+def test_an_answer_and_a_bound_outlive_the_methods_that_gave_up_and_the_solver(
+    no_easy_answer,
+):
     objective, first = np.arange(1.0, N + 1), np.arange(N) < K
     good = np.roll(first, -K - 1)  # K short of the optimum
     methods = {
@@ -130,7 +136,9 @@ def test_an_answer_and_a_bound_outlive_the_methods_that_gave_up_and_the_solver()
     assert (answer.value, answer.bound) == (objective @ good, pytest.approx(objective @ good + 7))
 
 
-def test_they_outlive_the_time_limit_of_the_real_solver():
+def test_they_outlive_the_time_limit_of_the_real_solver(
+    no_easy_answer,
+):
     """The objective is the sum of the rows, so the sum of their bounds limits it."""
     program, chosen = market_split(), np.arange(70) < 20
     value, bound = np.array(program["objective"]) @ chosen, sum(program["upper"])

@@ -16,7 +16,7 @@ def likely_core(
 ) -> np.ndarray:
     """Return `subset` itself if the solver finds none in time."""
     with clock.paused():
-        from amortize_cli.methods.solver.cpsat import STATUSES, CpSat, sat
+        from amortize_cli.methods.solver.running import STATUSES, Runner, Terms, sat
 
     variables, numbers = members.rules.variables, subset.nonzero()[0]
     # A variable for each member switches its rows on.
@@ -31,7 +31,7 @@ def likely_core(
         constraint.linear.coeffs.extend(data[start:stop])
         constraint.linear.domain.extend([lower[row], upper[row]])
     proto.assumptions.extend(range(variables, variables + len(numbers)))
-    response = CpSat().run(proto, False, clock.now() + seconds, 0.0, lambda: None)
+    response = Runner().run(proto, Terms(False, clock.now() + seconds))
     if STATUSES.get(response.status) != "infeasible":
         return subset
     core = np.array(list(response.sufficient_assumptions_for_infeasibility), np.int64)

@@ -47,7 +47,10 @@ def read_required(
         locks = _in_array(required, variables, shape)
     else:
         locks = _in_lists(required, variables, names, shape)
-    for program, problem in lock_problems(locks, variables):
+    is_full_mask = (
+        getattr(required, "dtype", None) == np.bool_ and (variables == variables[:1]).all()
+    )
+    for program, problem in () if is_full_mask else lock_problems(locks, variables):
         advice = ", or give Booleans" * problem.startswith("has a 0 or 1")
         raise InputError(f"{_place(program, variables)}: {problem}{advice}")
     return locks if len(locks.values) else None

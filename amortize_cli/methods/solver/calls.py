@@ -36,6 +36,7 @@ class Aim(NamedTuple):
     gap_share: float
     constant: float
     deadline: float  # by the clock; inf for none
+    progress: Callable[[np.ndarray, float], None] = lambda chosen, gap: None
 
     def beside(self, scores: np.ndarray) -> Aim:
         """For the rest of a program in which these scores are sure."""
@@ -67,9 +68,13 @@ class SolverCalls:
         finite = objective.copy()
         finite[forbidden] = 0
         limit = max(aim.deadline - clock.now(), LEAST_SECONDS) if aim.deadline < math.inf else None
+
+        def progress(assignment: np.ndarray, gap: float) -> None:
+            aim.progress(_checked(assignment, constraints, forbidden), _true_gap(gap))
+
         share, offset = (aim.gap_share, aim.constant) if math.isfinite(aim.constant) else (0, 0)
         request = Request(
-            finite, forbidden, aim.tolerance, limit, hint, caller.pulse, share, offset
+            finite, forbidden, aim.tolerance, limit, hint, caller.pulse, share, offset, progress
         )
         outcome = model.solve(request) if caller.solver is None else _solve_alone(model, request)
         caller.counts["solver_calls"] += outcome.calls
@@ -78,16 +83,25 @@ class SolverCalls:
             return outcome._replace(assignment=None, gap=gap)
         if outcome.status not in ("optimal", "feasible"):
             raise SolverError(f"the solver returned the unknown status {outcome.status!r}")
-        if (assignment := np.asarray(outcome.assignment)).shape != objective.shape:
-            raise SolverError(f"the solver's assignment must have {len(objective)} values")
-        chosen = (assignment > 0.5).view(np.uint8)
-        if not holds(constraints, chosen) or (len(forbidden) and chosen[forbidden].any()):
-            raise SolverError("the solver returned an assignment that breaks the constraints")
+        chosen = _checked(outcome.assignment, constraints, forbidden)
         if outcome.gap is None:
-            gap = 0.0 if outcome.status == "optimal" else math.inf
-        else:
-            gap = rounded_up(max(float(outcome.gap), 0.0)) if outcome.gap < math.inf else math.inf
-        return outcome._replace(assignment=chosen, gap=gap)
+            return outcome._replace(
+                assignment=chosen, gap=0.0 if outcome.status == "optimal" else math.inf
+            )
+        return outcome._replace(assignment=chosen, gap=_true_gap(outcome.gap))
+
+
+def _checked(given: object, constraints: Constraints, forbidden: np.ndarray) -> np.ndarray:
+    if (assignment := np.asarray(given)).shape != (constraints.variables,):
+        raise SolverError(f"the solver's assignment must have {constraints.variables} values")
+    chosen = (assignment > 0.5).view(np.uint8)
+    if not holds(constraints, chosen) or (len(forbidden) and chosen[forbidden].any()):
+        raise SolverError("the solver returned an assignment that breaks the constraints")
+    return chosen
+
+
+def _true_gap(gap: float) -> float:
+    return rounded_up(max(float(gap), 0.0)) if gap < math.inf else math.inf
 
 
 def _solve_alone(model: Model, request: Request) -> Outcome:
