@@ -46,22 +46,22 @@ in_forked_child(work)
 """,
     "Ctrl-C while two jobs are in endless solves, then jobs in a child": """
 import signal, threading
-from amortize_cli.methods.solver.cpsat import CpSat
-hard, solving, run = market_split(), set(), CpSat.run
+from amortize_cli.methods.solver.running import Runner
+hard, solving, run = market_split(), set(), Runner.run
 rows = LinearConstraint(hard["a_dense"], ub=hard["upper"])
 def noting(*arguments):
     if len(solving) == 1 and threading.get_ident() not in solving:
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     solving.add(threading.get_ident())
     return run(*arguments)
-CpSat.run = noting
+Runner.run = noting
 signal.signal(signal.SIGINT, signal.default_int_handler)
 easy = np.random.default_rng(0).normal(0.3, 1, 70)
 try:
     Amortizer("baseline", jobs=2).solve_many([easy, *[hard["objective"]] * 4], rows)
 except KeyboardInterrupt:
-    CpSat.run = run
-assert CpSat.run is run
+    Runner.run = run
+assert Runner.run is run
 def work():
     answers = Amortizer("baseline", jobs=2).solve_many([easy] * 6, rows)
     assert set(answers.statuses) == {"optimal"}

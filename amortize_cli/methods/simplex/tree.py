@@ -10,7 +10,7 @@ from amortize_cli.base.jit import inlined, signed, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.domains import Domains, fix, open_domains, propagate
 from amortize_cli.methods.simplex.incumbent import Incumbent, consider
-from amortize_cli.methods.simplex.lp import NOWHERE, Lp
+from amortize_cli.methods.simplex.lp import NOWHERE, VIOLATION, Lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, optimise
 from amortize_cli.methods.simplex.pseudo_costs import most_telling, note_loss
 from amortize_cli.methods.simplex.saved import Stack, restore, save
@@ -18,6 +18,8 @@ from amortize_cli.proof.dual_bound import Scores, bound_against, dual_bound, is_
 
 # Above this, a variable is set to 1 first. That settles more, and finds answers sooner.
 UP_FIRST = 0.2
+# A stack is crowded once more than one part in so many is used.
+CROWDED = 8
 PRUNED, AGAIN, ABANDONED = -1, -2, -3
 BRANCH = np.dtype(
     [
@@ -74,6 +76,9 @@ def explore(
         else:
             variable, parent, at = pick, limit, lp.cells[pick].value
             value = signed(at > UP_FIRST)
+            # The way down to a whole solution is long. Taken second, it keeps no parents waiting.
+            is_crowded = len(incumbent.values) > 0 and CROWDED * used > len(tree.stack.words)
+            value ^= is_crowded and abs(value - at) <= VIOLATION
             distance, branch = abs(value - at), branches[waiting]
             branch.variable, branch.value, branch.distance = variable, 1 - value, 1 - distance
             branch.limit, branch.saved_at = limit, used
