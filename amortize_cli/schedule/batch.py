@@ -11,31 +11,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import kernel, light_kernel, unsigned
 from amortize_cli.base.scratch import borrowed_floats, untouched_floats
-from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.envelope import Envelope
 from amortize_cli.problem.faults import Faults
 from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.sentences import Sentences
-from amortize_cli.problem.work import FACTS, FEASIBLE, OPEN, OPTIMAL, Work
+from amortize_cli.problem.work import FACTS, FEASIBLE, OPEN, Work
 from amortize_cli.proof.masks import sharpened_copy
 from amortize_cli.proof.rounding import MAX_PIECES
-from amortize_cli.proof.tolerance import is_valid, load
+from amortize_cli.schedule import gathering
 from amortize_cli.schedule.bounded import Bounded
 from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.gathering import NO_CLASS
 from amortize_cli.schedule.matrix import (
     block_scores,
     objective_fault,
-    value_and_bound,
     values_and_bounds,
 )
 from amortize_cli.schedule.sentences import is_searched, search
 from amortize_cli.schedule.sharing import threads_for, work_through
 from amortize_cli.structures.base import Structure
-
-NO_CLASS = -1
 
 
 class Programs(NamedTuple):
@@ -121,7 +117,7 @@ class Batch:
         self._programs, self._classes, self._shared = programs, classes, shared or {}
         self._begun: dict[int, float] = {}
         values, offsets, signs, _, _, class_of, _ = programs
-        invalid = _invalid_programs(values, offsets, signs, class_of)
+        invalid = gathering.invalid_programs(values, offsets, signs, class_of)
         self.faults: Faults = {
             row: objective_fault(values[offsets[row] : offsets[row + 1]], signs[row])
             for row in invalid.tolist()
@@ -161,7 +157,9 @@ class Batch:
 
     def _sort(self, class_of: np.ndarray) -> None:
         offsets, self._class_of = self._programs.offsets, class_of
-        self._order, self._starts, starts = _sort_by_class(offsets, class_of, len(self._classes))
+        self._order, self._starts, starts = gathering.sort_by_class(
+            offsets, class_of, len(self._classes)
+        )
         self._class_starts: list[int] = starts.tolist()
 
     def _search(self, engine: Engine) -> None:
@@ -181,7 +179,7 @@ class Batch:
             found = Sentences.of(values, *asked)
             search(engine, structure, found.locked(locks.of(rows), np.diff(offsets)[rows]))
             noted = self._codes, self._figures, self._places, self._ones
-            self._listed = _collect_picks(rows, offsets, *noted, self._listed, *found)
+            self._listed = gathering.collect_picks(rows, offsets, *noted, self._listed, *found)
         if by_structure:
             self._sort(np.where(self._codes[0] == OPEN, self._class_of, NO_CLASS))
 
@@ -211,7 +209,9 @@ class Batch:
         (rows, starts, objectives, chosen, facts), class_starts = block, self._class_starts
         values, offsets, signs, constants, keys, _, locks = self._programs
         sharpened, done, threads = objectives, 0, 1
-        if _gather(values, offsets, signs, constants, keys, rows, starts, objectives, facts):
+        if gathering.gather(
+            values, offsets, signs, constants, keys, rows, starts, objectives, facts
+        ):
             sharpened = sharpened_copy(objectives, starts, facts)
         while done < len(rows) and threads == 1:
             owner = bisect_right(class_starts, first + done) - 1
@@ -239,7 +239,7 @@ class Batch:
         """Note a block's first answers while they are in the cache. Return where their ones end."""
         signs, constants = self._programs.signs, self._programs.constants
         found = self._codes, self._figures, self._places, self._ones, self._pieces
-        return _collect(count, *block, signs, constants, *found, listed)
+        return gathering.collect(count, *block, signs, constants, *found, listed)
 
     def count_answered(self) -> int:
         done = self._codes[0].copy()
@@ -301,133 +301,6 @@ class Batch:
         for block in self._open_blocks.values():
             listed = self._collect(block, len(block.rows), listed)
         (status, source), (value, bound) = self._codes.copy(), self._figures
-        return Answers(status, source, value, bound, *_in_input_order(self._places, self._ones))
-
-
-@kernel
-def _invalid_programs(
-    values: np.ndarray, offsets: np.ndarray, signs: np.ndarray, class_of: np.ndarray
-) -> np.ndarray:
-    invalid, count = np.empty(len(signs), np.int64), 0
-    for row in range(len(signs)):
-        invalid[count] = row
-        count += class_of[row] != NO_CLASS and not is_valid(
-            values, offsets[row], offsets[row + 1], signs[row]
+        return Answers(
+            status, source, value, bound, *gathering.in_input_order(self._places, self._ones)
         )
-    return invalid[:count]
-
-
-@kernel
-def _sort_by_class(
-    offsets: np.ndarray, class_of: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the programs in order of class, where each one's scores go, and each class's first."""
-    class_starts = np.zeros(classes + 2, np.int64)
-    for owner in class_of:
-        class_starts[owner + 2] += owner != NO_CLASS
-    for owner in range(classes):
-        class_starts[owner + 2] += class_starts[owner + 1]
-    count = class_starts[-1]
-    order, starts = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
-    for row in range(len(class_of)):
-        if class_of[row] != NO_CLASS:
-            order[class_starts[class_of[row] + 1]] = row
-            class_starts[class_of[row] + 1] += 1
-    for at in range(count):
-        starts[at + 1] = starts[at] + offsets[order[at] + 1] - offsets[order[at]]
-    return order, starts, class_starts[:-1]
-
-
-@light_kernel
-def _gather(
-    values: np.ndarray,
-    offsets: np.ndarray,
-    signs: np.ndarray,
-    constants: np.ndarray,
-    keys: np.ndarray,
-    order: np.ndarray,
-    starts: np.ndarray,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-) -> bool:
-    """Load the programs in `order`, and tell whether any has a penalty."""
-    has_penalties = False
-    for at in range(len(order)):
-        row, own = order[at], facts[at]
-        load(values[offsets[row] :], signs[row], objectives[starts[at] : starts[at + 1]], own)
-        own.key, own.constant = keys[row], signs[row] * constants[row]
-        has_penalties |= own.has_penalty
-    return has_penalties
-
-
-@light_kernel
-def _collect(
-    count: int,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    objectives: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    signs: np.ndarray,
-    constants: np.ndarray,
-    codes: np.ndarray,
-    figures: np.ndarray,
-    places: np.ndarray,
-    ones: np.ndarray,
-    pieces: np.ndarray,
-    listed: int,
-) -> int:
-    for at in range(count):
-        row, own = unsigned(rows[at]), facts[at]
-        is_ended = own.status != OPEN  # The others may come again, and there is room for one each.
-        found = list_ones(chosen[starts[at] : starts[at + 1]], ones[listed:]) if is_ended else 0
-        codes[0, row], codes[1, row] = own.status, own.source
-        figures[0, row], figures[1, row] = value_and_bound(
-            signs[row],
-            constants[row],
-            objectives[starts[at] :],
-            ones[listed : listed + found],
-            own,
-            pieces,
-        )
-        places[0, row], places[1, row], listed = listed, found, listed + found
-    return listed
-
-
-@light_kernel
-def _collect_picks(
-    rows: np.ndarray,
-    offsets: np.ndarray,
-    codes: np.ndarray,
-    figures: np.ndarray,
-    places: np.ndarray,
-    ones: np.ndarray,
-    listed: int,
-    *arrays: np.ndarray,
-) -> int:
-    found = Sentences(*arrays)
-    for at in range(len(rows)):
-        row, own = rows[at], found.facts[at]
-        words = found.lengths[at] if own.status == OPTIMAL else 0
-        width = (offsets[row + 1] - offsets[row]) // max(words, 1)
-        for word in range(words):
-            ones[listed + word] = word * width + found.picks[found.places[at] + word]
-        codes[0, row], codes[1, row] = own.status, own.source
-        figures[0, row] = figures[1, row] = found.values[at]
-        places[0, row], places[1, row], listed = listed, words, listed + words
-    return listed
-
-
-@kernel
-def _in_input_order(places: np.ndarray, ones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count, is_in_order = places.shape[1], True
-    offsets = np.zeros(count + 1, np.int32)
-    for row in range(count):
-        offsets[row + 1] = offsets[row] + places[1, row]
-        is_in_order &= places[0, row] == offsets[row]
-    if is_in_order:
-        return offsets, ones[: offsets[-1]]
-    active = np.empty(offsets[-1], np.int32)
-    for row in range(count):
-        copy(ones, places[0, row], active, offsets[row], places[1, row])
-    return offsets, active

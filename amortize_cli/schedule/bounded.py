@@ -60,12 +60,10 @@ class Bounded:
         sides = (side for side in (self.lower, self.upper) if side.strides[0])
         return group_layouts(offsets, [Ragged(side.ravel(), offsets) for side in sides]).of_rows
 
-    def alike(self, programs: np.ndarray) -> list[np.ndarray]:
-        """Split these programs into those of equal bounds."""
-        return split_by(self.part(programs).kinds(), programs)
-
     def own_classes(self, programs: np.ndarray) -> Iterator[tuple[Constraints, np.ndarray]]:
-        return ((self.own_class(own.item(0)), own) for own in self.alike(programs))
+        """Yield the class of each of their kinds of bounds, with its programs."""
+        for own in split_by(self.part(programs).kinds(), programs):
+            yield self.own_class(own.item(0)), own
 
 
 def solve_bounded(

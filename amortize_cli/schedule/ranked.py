@@ -11,7 +11,7 @@ from amortize_cli.base.limits import MAX_RANKED_BYTES
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.sentences import Sentences, as_assignments
-from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPEN, OPTIMAL, Work
+from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPEN, OPTIMAL, UNKNOWN, Work
 from amortize_cli.proof.ranks import Ranks
 from amortize_cli.schedule.constants import RANKED_BLOCK_SCORES
 from amortize_cli.schedule.engine import Engine
@@ -90,24 +90,17 @@ def with_values(signs: np.ndarray, constants: np.ndarray, work: Work, ranks: Ran
         return values_and_bounds(1.0, own, signs * constants).reshape(2, *facts.shape)
 
     (values, bounds), status = figures_of(facts), facts["status"]
-    if len(
-        unproven := ((status != OPTIMAL) & (status != OPEN) & (status != INFEASIBLE)).nonzero()[0]
-    ):
+    # After a rank that is not proven, a proof speaks only of what that one has left.
+    is_unproven = np.logical_or.accumulate((status == FEASIBLE) | (status == UNKNOWN), axis=1)
+    if (is_unproven := is_unproven & (status != OPEN)).any():
+        unproven = facts.copy()
+        unproven["status"][status == OPTIMAL] = status[is_unproven & (status == OPTIMAL)] = FEASIBLE
         # Whichever answers came before it, a rank's bound holds for every later rank too.
-        as_unproven = facts.copy()
-        as_unproven["status"][status == OPTIMAL] = FEASIBLE
-        least = np.minimum.accumulate(figures_of(as_unproven)[1], axis=1)
-        for program in np.unique(unproven).tolist():
-            first, own = int((status[program] != OPTIMAL).argmax()), status[program]
-            bounds[program, first:] = least[program, first:]
-            own[first:][own[first:] == OPTIMAL] = FEASIBLE
+        bounds[is_unproven] = np.minimum.accumulate(figures_of(unproven)[1], axis=1)[is_unproven]
     for program in (values[:, 1:] > values[:, :-1]).any(1).nonzero()[0].tolist():
         order = np.argsort(-values[program], kind="stable")
         chosen[program], values[program] = chosen[program, order], values[program, order]
-        bounds[program] = np.where(
-            status[program] == OPTIMAL, values[program], np.fmax(bounds[program], values[program])
-        )
-    if len(unproven):
-        is_met = (status == FEASIBLE) & (bounds - values <= work.facts["tolerance"][:, None])
-        status[is_met], bounds[is_met] = OPTIMAL, values[is_met]
+    is_met = bounds - work.facts["tolerance"][:, None] <= values
+    status[is_met & (status == FEASIBLE)] = OPTIMAL
+    bounds = np.where(status == OPTIMAL, values, bounds)
     return Ranked(chosen, facts, np.array([values, bounds]) * signs[:, None] + 0.0)

@@ -13,8 +13,9 @@ from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.work import FEASIBLE, OPEN, OPTIMAL, Work
 from amortize_cli.proof.ranks import Ranks
-from amortize_cli.schedule.batch import NO_CLASS, Answers, Batch, InHand, Programs
+from amortize_cli.schedule.batch import Answers, Batch, InHand, Programs
 from amortize_cli.schedule.engine import Engine
+from amortize_cli.schedule.gathering import NO_CLASS
 from amortize_cli.schedule.ranked import Ranked, rank_matrix, ranked_at_once, too_many, with_values
 from amortize_cli.schedule.sharing import threads_for, work_through
 

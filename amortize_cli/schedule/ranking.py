@@ -78,14 +78,11 @@ class Ranking:
             outcomes = judge_lists(
                 known.constraints, work, tried, lists, is_accepted, source, ranks
             )
-            seconds, is_full = (
-                clock.now() - began,
-                (lists.counts == places) | (lists.gap == -np.inf),
-            )
+            is_full = (lists.counts == places) | (lists.gap == -np.inf)
+            seconds = clock.now() - began
             charge(work, tried if is_full.all() else tried[~is_full], seconds)
-            has_time = seconds_left(context.settings, work, tried) > LIST_GROWTH * seconds / len(
-                tried
-            )
+            needed = LIST_GROWTH * seconds / len(tried)
+            has_time = seconds_left(context.settings, work, tried) > needed
             is_short = (outcomes == TOO_SHORT) & is_full & has_time
             if rows is not None and listing.relaxation is not None:
                 listing = listing.under(pool.tightened(listing.relaxation, rows))
@@ -124,10 +121,7 @@ class Ranking:
             effort += self.solve(constraints, piece)
             if rank:
                 context.cache.forget(constraints)
-            work.facts["seconds"][program], status = (
-                piece.facts["seconds"][0],
-                piece.facts["status"][0],
-            )
+            work.facts["seconds"][program], status = facts["seconds"][rank], facts["status"][rank]
             if rank and status == INFEASIBLE:
                 facts["status"][rank] = OPEN
             else:

@@ -84,46 +84,52 @@ class Split:
         Parts share the time that is left, and each may stop within the gap of its own value. Those
         that this leaves unproven come again, if that was too little time or too wide a gap.
         """
-        context, effort, whole.chosen[:] = self.scheduler.context, 0.0, are_fixed_ones
-        is_timed, is_wanted = (
-            context.settings.time_limit is not None,
-            np.ones(len(whole.facts), bool),
+        settings, everyone = self.scheduler.context.settings, np.arange(len(whole.facts))
+        effort, whole.chosen[:] = 0.0, are_fixed_ones
+        is_open, is_wanted = (
+            np.ones((len(parts), len(everyone)), bool),
+            np.ones(len(everyone), bool),
         )
-        is_open = np.ones((len(parts), len(whole.facts)), bool)
+
+        def shares() -> np.ndarray:
+            return seconds_left(settings, whole, everyone) / np.maximum(is_open.sum(0), 1)
+
         while True:
-            given = seconds_left(context.settings, whole, np.arange(len(is_wanted)))
-            shares, waiting = given / np.maximum(is_open.sum(0), 1), is_open.sum(0)
+            given, waiting = shares(), is_open.sum(0)
             for part, piece, own in zip(parts, pieces, is_open, strict=True):
-                programs, began = (own & is_wanted).nonzero()[0], clock.now()
-                if not len(programs):
-                    continue
-                facts = piece.facts
-                facts["status"][programs] = OPEN
-                if is_timed:
-                    left = seconds_left(context.settings, whole, programs)
-                    spared = left - left / waiting[programs]
-                    facts["seconds"][programs] = before = whole.facts["seconds"][programs] + spared
-                effort += self.scheduler.solve(part.constraints, piece, programs)
-                context.pulse()
-                if is_timed:
-                    spent = facts["seconds"][programs] - before
-                    whole.facts["seconds"][programs] += spent
-                    charge(whole, programs, max(clock.now() - began - spent.sum(), 0.0))
-                whole.chosen[:, part.variables], waiting = piece.chosen, waiting - own
-                own[:] = (facts["status"] == FEASIBLE) | (facts["status"] == UNKNOWN)
-                is_wanted &= facts["status"] != INFEASIBLE
-                if is_timed:  # Even without time, thousands of parts take longer than one dive.
-                    left = seconds_left(context.settings, whole, programs)
-                    is_wanted[programs] &= left > -overtime(context.settings) / 2
+                if len(programs := (own & is_wanted).nonzero()[0]):
+                    effort += self._solve_piece(part, piece, whole, programs, waiting[programs])
+                    status, waiting = piece.facts["status"], waiting - own
+                    own[:] = (status == FEASIBLE) | (status == UNKNOWN)
+                    is_wanted &= status != INFEASIBLE
+                if settings.time_limit is not None:
+                    # Even without time, thousands of parts take longer than one dive.
+                    is_wanted &= seconds_left(settings, whole, everyone) > -overtime(settings) / 2
             is_wanted &= is_open.any(0)
             if not is_wanted.any():
                 return effort
-            is_wanted &= ~are_within_gap(whole, _total_gap(pieces, len(is_wanted)))
-            left = seconds_left(context.settings, whole, np.arange(len(is_wanted)))
-            was_loose = (pieces[0].facts["gap_share"] > 0) & (left > 0)
-            is_wanted &= was_loose | (left / np.maximum(is_open.sum(0), 1) > 2 * np.abs(shares))
+            is_wanted &= ~are_within_gap(whole, _total_gap(pieces, len(everyone)))
+            was_loose = (pieces[0].facts["gap_share"] > 0) & (shares() > 0)
+            is_wanted &= was_loose | (shares() > 2 * np.abs(given))
             for piece in pieces:
                 piece.facts["gap_share"] = 0
+
+    def _solve_piece(
+        self, part: Part, piece: Work, whole: Work, programs: np.ndarray, waiting: np.ndarray
+    ) -> float:
+        """Each program's time is for so many `waiting` parts."""
+        context, facts, began = self.scheduler.context, piece.facts, clock.now()
+        facts["status"][programs] = OPEN
+        if is_timed := context.settings.time_limit is not None:
+            spared = seconds_left(context.settings, whole, programs) * (1 - 1 / waiting)
+            facts["seconds"][programs] = before = whole.facts["seconds"][programs] + spared
+        effort = self.scheduler.solve(part.constraints, piece, programs)
+        context.pulse()
+        if is_timed:
+            whole.facts["seconds"][programs] += (spent := facts["seconds"][programs] - before)
+            charge(whole, programs, max(clock.now() - began - spent.sum(), 0.0))
+        whole.chosen[:, part.variables] = piece.chosen
+        return effort
 
 
 def _piece_of(whole: Work, variables: np.ndarray) -> Work:

@@ -23,7 +23,6 @@ from amortize_cli.structures import Clusters, Tree
 from tests import classes, truth
 from tests.corpora import highs_optimum, market_split, obeys, side_by_side, solutions, write
 from tests.enumeration import EXACT, SEEDS, name
-from tests.ways import new_amortizer  # noqa: F401
 from tests.workbench import class_of, noted, table
 
 INSTANT = 1e-9
@@ -60,7 +59,7 @@ def check_within(answer, objective, feasible, gap):
         )
 
 
-def test_an_answer_is_within_its_gap(new_amortizer):  # noqa: F811
+def test_an_answer_is_within_its_gap(new_amortizer):
     for seed in SEEDS[::2]:
         rng = np.random.default_rng(seed)
         given, gap = truth.any_constraints(rng, seed // 2), rng.choice([0.001, 0.05, 0.5, 1])

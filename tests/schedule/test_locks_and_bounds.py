@@ -11,7 +11,6 @@ from amortize_cli.structures import Clusters, Tags, Tree
 from tests import classes, truth, word_truth
 from tests.corpora import highs_optimum
 from tests.enumeration import APPROXIMATE, EXACT, SEEDS, name
-from tests.ways import new_amortizer  # noqa: F401
 from tests.workbench import noted
 
 TWO_KNAPSACKS = LinearConstraint([[3, 4, 5, 6, 2, 7, 4], [5, 2, 6, 3, 7, 4, 1]], ub=[15, 14])
@@ -43,7 +42,7 @@ def check_all(answers, objectives, sets, sense="max", exact=True):
             truth.check(answer, objective, feasible, sense, exact)
 
 
-def test_locks_hold_for_their_program_alone(new_amortizer):  # noqa: F811
+def test_locks_hold_for_their_program_alone(new_amortizer):
     """Each objective comes with and without locks, so that either could mislead the other."""
     amortizer, statuses = new_amortizer(), set()
     for rng, given, objectives in tiny_programs(SEEDS[::2]):
@@ -82,7 +81,7 @@ def test_bounds_hold_for_their_program_alone(options, tmp_path):
         check_all(amortizer.solve_many(objectives, given), objectives, [plain] * 6, exact=exact)
 
 
-def test_locked_programs_teach_nothing_and_need_no_class_of_their_own(new_amortizer, tmp_path):  # noqa: F811
+def test_locked_programs_teach_nothing_and_need_no_class_of_their_own(new_amortizer, tmp_path):
     objectives = np.random.default_rng(0).uniform(1, 2, (14, 7))
     with new_amortizer(cache=tmp_path) as amortizer:
         amortizer.solve_many(

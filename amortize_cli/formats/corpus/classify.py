@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from amortize_cli.base import clock
-from amortize_cli.base.arrow import presence
 from amortize_cli.base.errors import InputError
-from amortize_cli.formats.corpus import columns
-from amortize_cli.formats.corpus.decode import Rows, decode_matrices, place, sign_of
+from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.formats.corpus.files import CorpusFile
 from amortize_cli.formats.corpus.sharing import rows_with_rare_bounds, valid_bounds
-from amortize_cli.formats.corpus.vocabulary import TABLE
+from amortize_cli.formats.corpus.table import ConstraintTable
 from amortize_cli.formats.scoring import ONE_A_WORD, Gold, rows_with_two_for_a_word
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.envelope import Envelope
@@ -26,8 +21,9 @@ from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.layouts import LayoutMemo, Layouts, Ragged, group_layouts, layout_keys
 from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.stated import Stated
-from amortize_cli.schedule.batch import NO_CLASS, Batch, Programs, Shared
+from amortize_cli.schedule.batch import Batch, Programs, Shared
 from amortize_cli.schedule.bounded import Bounded
+from amortize_cli.schedule.gathering import NO_CLASS
 from amortize_cli.schedule.ranked_batch import RankedBatch
 from amortize_cli.structures.base import Structured
 from amortize_cli.structures.names import structure_named
@@ -60,66 +56,6 @@ def _flag_unfit_gold(rows: Rows, gold: Gold) -> np.ndarray:
     return unfit
 
 
-class _Entry(NamedTuple):
-    matrices: dict[str, Ragged]
-    row: int
-    sign: float
-    constant: float
-    structure: str | None = None
-
-
-class ConstraintTable:
-    """The file that --constraints names: one row for each class_key, held in memory."""
-
-    def __init__(self, file: CorpusFile) -> None:
-        self.name = file.source.name
-        self._entries: dict[str | None, _Entry] = {}
-        for chunk in file.chunks(0, file.source.rows, TABLE.own):
-            row, found = min(chunk.faults, default=0), chunk.columns
-            try:
-                if chunk.faults:
-                    raise chunk.faults[row]
-                if "class_key" not in found:
-                    raise Fault("class_key", "is missing; give each row the key that it serves")
-                matrices, nulls = decode_matrices(found), pa.nulls(chunk.size)
-                codes, texts = columns.categories("class_key", found["class_key"])
-                sense_codes, senses = columns.categories("sense", found.get("sense", nulls))
-                constants = columns.numbers("offset", found.get("offset", nulls), 0.0)
-                kinds, structures = columns.categories("structure", found.get("structure", nulls))
-                for row, code in enumerate(codes.tolist()):
-                    sign = sign_of(senses[sense_codes[row]])
-                    constant, structure = float(constants[row]), structures[kinds[row]]
-                    self._add(texts[code], _Entry(matrices, row, sign, constant, structure))
-            except Fault as fault:
-                raise InputError(f"{place(self.name, chunk, row)}: {fault}") from fault
-
-    def _add(self, key: str | None, entry: _Entry) -> None:
-        if key is None or key in self._entries:
-            problem = "is null" if key is None else f"{key!r} is listed twice"
-            raise Fault("class_key", f"{problem}; give each key one row")
-        if not entry.sign:
-            raise Fault("sense", "is not known; use 'max' or 'min'")
-        if not math.isfinite(entry.constant):
-            raise Fault("offset", f"is {entry.constant}; use a finite number or null")
-        self._entries[key] = entry
-
-    def complete(self, rows: Rows) -> None:
-        """Give each row that states no sense or offset that of its class."""
-        entries = [self._entries.get(key, _Entry({}, 0, 1.0, 0.0)) for key in rows.key_texts]
-        for name, values, by_key in (
-            ("sense", rows.signs, [entry.sign for entry in entries]),
-            ("offset", rows.constants, [entry.constant for entry in entries]),
-        ):
-            stated = presence(columns.plain(rows.chunk.columns.get(name, pa.nulls(len(rows)))))
-            if stated is not None:
-                values[~stated] = np.array(by_key)[rows.key_codes[~stated]]
-
-    def entry(self, key: str | None) -> _Entry:
-        if (entry := self._entries.get(key)) is None:
-            raise Fault("class_key", f"{key!r} is not in {self.name}; add a row for it there")
-        return entry
-
-
 class Classifier:
     """Rows that share a matrix get an envelope if `shares_matrices`, and else their own classes."""
 
@@ -130,14 +66,14 @@ class Classifier:
         best: int | None = None,
         min_distance: int = 1,
     ) -> None:
-        self._memo, self._table = LayoutMemo(), ConstraintTable(table) if table else None
+        self._memo, self.table = LayoutMemo(), ConstraintTable(table) if table else None
         self._shares_matrices = shares_matrices and best is None
         self._best, self._min_distance = best, min_distance
 
     def batch(self, rows: Rows, skipped: np.ndarray | None = None) -> Batch:
         """Sort the rows by class, leaving out the `skipped` ones. Bad rows join `rows.faults`."""
-        if self._table is not None:
-            self._table.complete(rows)
+        if self.table is not None:
+            self.table.complete(rows)
         is_left = np.ones(len(rows), bool)
         is_left[[*rows.faults, *(() if skipped is None else skipped.tolist())]] = False
         by_matrix, by_bounds = self._layouts(rows)
@@ -169,7 +105,7 @@ class Classifier:
     def _layouts(self, rows: Rows) -> tuple[Layouts, Layouts]:
         """Group by all but the values of the bounds, and then by those too."""
         compared = [column for name, column in rows.matrices.items() if name not in SIDES]
-        if self._table is not None:
+        if self.table is not None:
             compared.append(Ragged(rows.key_codes, np.arange(len(rows) + 1)))
         if len(rows.structure_texts) > 1:
             compared.append(Ragged(rows.structure_codes, np.arange(len(rows) + 1)))
@@ -211,10 +147,10 @@ class Classifier:
             example = self._class(rows, row, _keys(rows, rows.matrices, own[:1])[0])
         except Fault:
             return None
-        origin, complete = self._stated(rows, row), None
+        origin, complete = self.stated(rows, row), None
         if origin is None:
             return None
-        key = _keys(rows, matrix, own[:1])[0], self._class_key(rows, row), b""
+        key = _keys(rows, matrix, own[:1])[0], self.class_key(rows, row), b""
         if isinstance(example, Structured):
             complete = partial(Structured, example.structure, example.length)
             key = *key[:2], example.structure.digest
@@ -223,31 +159,32 @@ class Classifier:
         envelope = bounded.envelope() if len(own) else None
         return None if envelope is None else (envelope, Shared(own, bounded))
 
-    def _class_key(self, rows: Rows, row: int) -> str | None:
-        return None if self._table is None else rows.key_texts[rows.key_codes.item(row)]
+    def class_key(self, rows: Rows, row: int) -> str | None:
+        return None if self.table is None else rows.key_texts[rows.key_codes.item(row)]
 
     def _class(self, rows: Rows, row: int, layout: bytes) -> Constraints:
-        text, key = rows.structure_texts[rows.structure_codes.item(row)], self._class_key(rows, row)
-        if self._table is not None and (in_table := self._table.entry(key).structure):
+        text, key = rows.structure_texts[rows.structure_codes.item(row)], self.class_key(rows, row)
+        if self.table is not None and (in_table := self.table.entry(key).structure):
             if text:
                 raise Fault("structure", "is also in the file of --constraints; give it once")
             text = in_table
         own = self._memo.find((layout, key))
-        with self._blaming_the_table(rows, row) if self._table is not None else nullcontext():
-            if own is None and (stated := self._stated(rows, row, bool(text))) is not None:
+        with self._blaming_the_table(rows, row) if self.table is not None else nullcontext():
+            if own is None and (stated := self.stated(rows, row, bool(text))) is not None:
                 own = self._memo.keep((layout, key), stated.as_class())
             if text:
                 return _structured(text, _variables(rows, row), own)
         assert own is not None
         return own
 
-    def _stated(self, rows: Rows, row: int, is_optional: bool = True) -> Stated | None:
+    def stated(self, rows: Rows, row: int, is_optional: bool = True) -> Stated | None:
+        """A row's own columns replace those of the table."""
         arrays = _arrays(rows.matrices, row)
-        if self._table is not None:
-            arrays = _arrays(*self._table.entry(self._class_key(rows, row))[:2]) | arrays
+        if self.table is not None:
+            arrays = _arrays(*self.table.entry(self.class_key(rows, row))[:2]) | arrays
         if not arrays and not is_optional:
             remedy = "give a_indptr, a_indices and a_data, a_dense ([] for no constraints)"
-            others = "or a structure" if self._table else "a structure, or --constraints FILE"
+            others = "or a structure" if self.table else "a structure, or --constraints FILE"
             raise Fault("a_indptr", f"is missing; {remedy}, {others}")
         return Stated.in_columns(_variables(rows, row), arrays) if arrays else None
 
@@ -262,9 +199,9 @@ class Classifier:
             yield
         except Fault as fault:
             is_own = fault.column == "structure" and rows.structure_texts[rows.structure_codes[row]]
-            if fault.column in own or is_own or self._table is None:
+            if fault.column in own or is_own or self.table is None:
                 raise
-            where = f"for {self._class_key(rows, row)!r} in {self._table.name}"
+            where = f"for {self.class_key(rows, row)!r} in {self.table.name}"
             raise Fault(fault.column, f"{where}: {fault.problem}") from fault
 
 

@@ -6,36 +6,26 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus import columns
 from amortize_cli.formats.corpus.classify import Classifier
-from amortize_cli.formats.corpus.decode import COLUMNS, ROW_NAMES, Rows, decode, decode_matrices
+from amortize_cli.formats.corpus.decode import COLUMNS, ROW_NAMES, Rows, decode
 from amortize_cli.formats.corpus.files import Corpus
 from amortize_cli.formats.corpus.source import Chunk
-from amortize_cli.formats.corpus.vocabulary import TABLE
+from amortize_cli.formats.corpus.table import Entry
 from amortize_cli.problem.faults import Fault
-from amortize_cli.problem.layouts import Ragged, layout_keys
+from amortize_cli.problem.layouts import layout_keys
 from amortize_cli.problem.stated import Stated
 from amortize_cli.structures.base import Structured
 from amortize_cli.structures.names import structure_named
-
-
-class _Source(NamedTuple):
-    """A row that states constraints: of the corpus, or of the table of --constraints."""
-
-    chunk: Chunk
-    matrices: dict[str, Ragged]
-    row: int
-    structure: str | None
 
 
 class StatedProgram(NamedTuple):
     rows: Rows
     row: int
     layout: Hashable  # equal only for equal constraints
-    sources: list[_Source]  # a later one's columns replace an earlier one's
+    classifier: Classifier
 
     @property
     def objective(self) -> np.ndarray:
@@ -52,34 +42,33 @@ class StatedProgram(NamedTuple):
         return (self.objective == -np.inf * self.rows.signs.item(self.row)).nonzero()[0]
 
     def stated(self) -> Stated:
-        arrays = {
-            name: values
-            for source in self.sources
-            for name, column in source.matrices.items()
-            if (values := column.row(source.row)) is not None
-        }
-        variables = len(self.objective)
-        return Stated.in_columns(variables, arrays) if arrays else Stated.without_rows(variables)
+        own = self.classifier.stated(self.rows, self.row)
+        return own or Stated.without_rows(len(self.objective))
 
     def structure(self) -> Structured | None:
-        text = next((source.structure for source in self.sources if source.structure), None)
+        text = self.rows.structure_texts[self.rows.structure_codes.item(self.row)]
+        text = text or ((entry := self._in_table()) and entry.structure) or None
         return structure_named(text).of_size(len(self.objective)) if text else None
 
     def names(self) -> list[str | None] | None:
         return _texts(self.rows.chunk, "names", self.row)
 
     def row_names(self, height: int) -> list[str | None] | None:
-        for source in reversed(self.sources):
-            if (names := _texts(source.chunk, ROW_NAMES, source.row)) is not None:
-                if len(names) != height:
-                    raise Fault(ROW_NAMES, f"{len(names)} names for {height} rows; give one each")
-                return names
-        return None
+        names = _texts(self.rows.chunk, ROW_NAMES, self.row)
+        if names is None and (entry := self._in_table()) and entry.chunk:
+            names = _texts(entry.chunk, ROW_NAMES, entry.row)
+        if names is not None and len(names) != height:
+            raise Fault(ROW_NAMES, f"{len(names)} names for {height} rows; give one each")
+        return names
+
+    def _in_table(self) -> Entry | None:
+        table = self.classifier.table
+        return table.entry(self.classifier.class_key(self.rows, self.row)) if table else None
 
 
 def stated_programs(corpus: Corpus, wanted_id: str | None) -> Iterator[StatedProgram]:
     """Yield all programs, or those of one id. A bad one is in its `rows.faults`."""
-    classifier, table = Classifier(corpus.constraints), dict(_table(corpus))
+    classifier = Classifier(corpus.constraints)
     wanted = (*COLUMNS, ROW_NAMES, *(["class_key"] if corpus.constraints else []))
     for file in corpus.files:
         for chunk in file.chunks(0, file.source.rows, wanted):
@@ -93,19 +82,7 @@ def stated_programs(corpus: Corpus, wanted_id: str | None) -> Iterator[StatedPro
             for row, layout in zip(chosen.tolist(), layouts, strict=True):
                 key = rows.key_texts[rows.key_codes.item(row)]
                 text = rows.structure_texts[rows.structure_codes.item(row)]
-                own = _Source(chunk, rows.matrices, row, text)
-                sources = [table[key], own] if key in table else [own]
-                yield StatedProgram(rows, row, (layout, key, text), sources)
-
-
-def _table(corpus: Corpus) -> Iterator[tuple[str | None, _Source]]:
-    file = corpus.constraints
-    for chunk in file.chunks(0, file.source.rows, TABLE.own) if file else ():
-        found, matrices = chunk.columns, decode_matrices(chunk.columns)
-        codes, keys = columns.categories("class_key", found["class_key"])
-        kinds, texts = columns.categories("structure", found.get("structure", pa.nulls(chunk.size)))
-        for row, code in enumerate(codes.tolist()):
-            yield keys[code], _Source(chunk, matrices, row, texts[kinds[row]])
+                yield StatedProgram(rows, row, (layout, key, text), classifier)
 
 
 def _has_id(rows: Rows, wanted: str) -> np.ndarray:
