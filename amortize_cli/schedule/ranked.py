@@ -100,7 +100,8 @@ def with_values(signs: np.ndarray, constants: np.ndarray, work: Work, ranks: Ran
     for program in (values[:, 1:] > values[:, :-1]).any(1).nonzero()[0].tolist():
         order = np.argsort(-values[program], kind="stable")
         chosen[program], values[program] = chosen[program, order], values[program, order]
-    is_met = bounds - work.facts["tolerance"][:, None] <= values
+    with np.errstate(over="ignore"):  # beside masks
+        is_met = bounds - work.facts["tolerance"][:, None] <= values
     status[is_met & (status == FEASIBLE)] = OPTIMAL
     bounds = np.where(status == OPTIMAL, values, bounds)
     return Ranked(chosen, facts, np.array([values, bounds]) * signs[:, None] + 0.0)

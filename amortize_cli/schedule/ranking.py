@@ -100,12 +100,13 @@ class Ranking:
     def _one_at_a_time(self, known: KnownClass, work: Work, program: int, ranks: Ranks) -> float:
         chosen, facts, own = ranks.chosen[program], ranks.facts[program], known.constraints
         context, effort = self.context, 0.0
-        least_seconds = 2 * EASY_SECONDS_BY_SIZE * known.problem.size  # with its new class
         for rank in range(ranks.counts.item(program), len(facts)):
             piece, constraints = work.part(np.array([program])), own
             if rank:
                 # An answer that is only near the best leaves no meaning to what is far from it.
                 is_lost = ranks.distance > 1 and facts["status"][rank - 1] != OPTIMAL
+                size = known.problem.size + rank * own.variables
+                least_seconds = 2 * EASY_SECONDS_BY_SIZE * size  # with its new class
                 if is_lost or seconds_left(context.settings, work, program) <= least_seconds:
                     facts[rank] = facts[rank - 1]
                     facts["status"][rank], facts["gap"][rank] = UNKNOWN, np.inf
