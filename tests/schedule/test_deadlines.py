@@ -279,3 +279,16 @@ def test_a_slow_solver_tells_its_best_answer_so_far(amortize, monkeypatch, best)
         run_corpus(RunOptions((Path("c.jsonl"),), Settings("baseline", best=best), out=Path("out")))
     ((row, _, value, bound),) = seen
     assert row == 0 and value != bound
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(1e9, "feasible"), (0.0, "optimal")])
+def test_a_large_objective_of_a_wide_range_is_refined_only_if_there_is_time(
+    monkeypatch, seconds, status
+):
+    monkeypatch.setattr(cpsat, "REFINING_SECONDS", seconds)
+    scores = np.append(1e17, np.random.default_rng(10).random(2999))
+    answer = Amortizer("baseline", time_limit=600).solve(
+        scores, LinearConstraint(np.ones(3000), ub=2)
+    )
+    assert answer.status == status and answer.bound >= 1e17
+    assert status == "feasible" or answer.active.tolist() == [0, 1 + scores[1:].argmax()]

@@ -37,6 +37,8 @@ LEVEL_BITS = 24
 LARGE_SIZE = 5000
 # A bound that comes as a float is widened by this share.
 FLOAT_BOUND_DOUBT = 1e-12
+# For each variable, before a level of refinement starts.
+REFINING_SECONDS = 30e-6
 MAX_OFFSET = 1e20
 
 
@@ -79,9 +81,26 @@ class CpSatModel:
             proto.solution_hint.vars.extend(range(self._variables))
             proto.solution_hint.values.extend(request.hint.tolist())
         deadline = math.inf if request.time_limit is None else clock.now() + request.time_limit
-        rounded = round_objective(request.objective, request.tolerance)
-        if rounded is None:
-            return self._refine(copy_of(proto), request._replace(gap=0.0), deadline)
+        if (rounded := round_objective(request.objective, request.tolerance)) is not None:
+            return self._solve_rounded(proto, request, rounded, deadline)
+        rough = Outcome("unknown", calls=0)
+        # Refining starts with sums in Python that no deadline stops, so a rough answer goes first.
+        if (
+            self._is_large
+            and deadline < math.inf
+            and (rounded := round_objective(request.objective, math.inf))
+        ):
+            rough = self._solve_rounded(proto, request, rounded, deadline)
+            has_time = deadline > clock.now() + REFINING_SECONDS * self._variables
+            if rough.status != "optimal" or not has_time:
+                return rough
+        fine = self._refine(copy_of(proto), request._replace(gap=0.0), deadline)
+        best = min(fine, rough, key=lambda own: math.inf if own.gap is None else own.gap)
+        return best._replace(calls=rough.calls + fine.calls, effort=rough.effort + fine.effort)
+
+    def _solve_rounded(
+        self, proto: Any, request: Request, rounded: Rounded, deadline: float
+    ) -> Outcome:
         offset = _to_float(abs(Fraction(request.offset)) / Fraction(2) ** rounded.shift)
         request = request._replace(offset=math.copysign(min(offset, MAX_OFFSET), request.offset))
         tell = partial(self._tell, request, rounded)
