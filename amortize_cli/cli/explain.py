@@ -10,6 +10,7 @@ from amortize_cli.base.console import one_line
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.settings import Settings
 from amortize_cli.cli import options
+from amortize_cli.runs.options import RunOptions
 
 
 @click.command("explain")
@@ -51,21 +52,24 @@ def command(
     """
     Settings.from_options(time_limit=time_limit)
     from amortize_cli.api.explaining.corpus import CorpusExplainer
-    from amortize_cli.formats.corpus.files import open_corpus
+    from amortize_cli.runs.dispatch import signals_interrupt
+    from amortize_cli.runs.pipes import open_inputs, pipes_copied
 
-    opened = open_corpus(corpus, constraints, keep)
-    explainer, shown = CorpusExplainer(opened, time_limit, on_error == "skip"), 0
-    for found in itertools.islice(explainer.explain(wanted, quiet), limit):
-        if as_json:
-            record = {"id": found.json_id, "row": found.row, **found.explanation.as_dict()}
-            click.echo(json.dumps(record))
-        else:
-            click.echo("\n" * bool(shown) + f"{one_line(found.place)}\n{found.explanation}")
-        shown += 1
+    given = RunOptions(corpus, constraints=constraints, keep=keep)
+    with signals_interrupt(), pipes_copied(given) as inputs:
+        opened = open_inputs(inputs)
+        explainer, shown = CorpusExplainer(opened, time_limit, on_error == "skip"), 0
+        for found in itertools.islice(explainer.explain(wanted, quiet), limit):
+            if as_json:
+                record = {"id": found.json_id, "row": found.row, **found.explanation.as_dict()}
+                click.echo(json.dumps(record))
+            else:
+                click.echo("\n" * bool(shown) + f"{one_line(found.place)}\n{found.explanation}")
+            shown += 1
     if wanted is not None and not shown:
         remedy = "give one from the column 'id', or a row's number if there is none"
         raise InputError(
-            f"{', '.join(map(str, corpus))}: no program has the id {wanted!r}; {remedy}"
+            f"{', '.join(file.source.name for file in opened.files)}: no program has the id {wanted!r}; {remedy}"
         )
     if explainer.invalid:
         click.echo(f"Skipped {explainer.invalid:,} invalid row(s).", err=True)

@@ -109,6 +109,7 @@ def _classes(census: Census) -> Json:
     return {
         "classes": len(members),
         "classes_complete": census.classes_complete,
+        "instances_sharing_a_matrix": census.sharing_a_matrix,
         "largest_class": max(members, default=0),
         "instances_in_known_class": sum(members) - len(members),
     }

@@ -28,6 +28,7 @@ class Census:
         self.with_own_rows: Counter[Structure] = Counter()
         self.first_fault: str | None = None
         self.classes_complete = self.keys_complete = True
+        self.sharing_a_matrix = 0
         self._pairs: set[int] = set()
         self._max_tracked = max_tracked
 
@@ -35,6 +36,7 @@ class Census:
         if rows.faults:
             self.faults_by_column.update(fault.column or "row" for fault in rows.faults.values())
             self.first_fault = self.first_fault or str(rows.first_error())
+        self.sharing_a_matrix += batch.count_sharing()
         codes = dict(zip(rows.key_hashes().tolist(), rows.key_codes.tolist(), strict=True))
         for constraints, keys in batch.keys_by_class():
             self._add_class(constraints.fingerprint, constraints.variables, len(keys))

@@ -78,6 +78,8 @@ def _why(findings: Json) -> list[str]:
     if parts := findings["decomposed"]:
         line += f" It solved {percent(parts, sampled)} in independent parts."
     classes, valid = findings["classes"], findings["valid"]
+    if sharing := findings["instances_sharing_a_matrix"]:
+        return [f"{line} {sharing:,} programs with their own bounds share their matrix's set-up."]
     if not findings["classes_complete"]:
         return [f"{line} There are more than {classes:,} classes of constraints."]
     if 2 * classes > valid:

@@ -241,6 +241,10 @@ class Batch:
         found = self._codes, self._figures, self._places, self._ones, self._pieces
         return gathering.collect(count, *block, signs, constants, *found, listed)
 
+    def count_sharing(self) -> int:
+        """The programs that go to an envelope first."""
+        return sum(len(own.rows) for own in self._shared.values())
+
     def count_answered(self) -> int:
         done = self._codes[0].copy()
         for block in self._open_blocks.values():

@@ -121,3 +121,9 @@ def test_a_bad_row_stops_it_or_is_skipped(amortize, suffix, change, message):
     assert message in output and str(path) in output
     result = amortize("explain", path, "--on-error", "skip")
     assert "Skipped 1 invalid" in result.stderr and "Infeasible" in result.stdout
+
+
+def test_a_piped_program_is_explained(amortize):
+    program = {"objective": [1, 2], "a_dense": [[1, 1]], "upper": [1], "required": [0, 1]}
+    shown = amortize("explain", "-", stdin=json.dumps(program)).stdout
+    assert shown.startswith("standard input, line 1") and "these 3 cannot all hold" in shown

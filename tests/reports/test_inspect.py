@@ -191,3 +191,9 @@ def test_real_srl(findings, shared):
     found = findings(shared / "corpora/srl-test.parquet")
     assert (found["instances"], found["classes"], found["verdict"]) == (3535, 111, "yes")
     assert found["instances_under_such_keys"] / 3535 == pytest.approx(0.07, abs=0.005)
+
+
+def test_programs_with_their_own_bounds_share_their_matrix(amortize):
+    program = {"objective": [3, 1, 4, 2], "a_dense": [[5, 7, 9, 11]]}
+    shown = amortize("inspect", write("c.jsonl", [program | {"upper": [top]} for top in range(20)]))
+    assert "20 programs with their own bounds share their matrix's set-up" in shown.stdout
