@@ -68,9 +68,8 @@ def command(
             shown += 1
     if wanted is not None and not shown:
         remedy = "give one from the column 'id', or a row's number if there is none"
-        raise InputError(
-            f"{', '.join(file.source.name for file in opened.files)}: no program has the id {wanted!r}; {remedy}"
-        )
+        files = ", ".join(file.source.name for file in opened.files)
+        raise InputError(f"{files}: no program has the id {wanted!r}; {remedy}")
     if explainer.invalid:
         click.echo(f"Skipped {explainer.invalid:,} invalid row(s).", err=True)
     if not shown:

@@ -14,7 +14,7 @@ from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.reports.inspect_census import Census
 from amortize_cli.reports.inspect_sample import Reservoir, solve_within
 from amortize_cli.runs.baseline_sample import Timings
-from tests.corpora import hard_corpus, market_split
+from tests.corpora import hard_corpus, market_split, write
 
 
 @pytest.fixture
