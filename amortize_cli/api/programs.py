@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -68,13 +69,12 @@ class Programs:
     def many(
         cls, classes: Classes, objectives: Any, constraints: Any, sense: Sense | None
     ) -> Programs:
-        if (
-            shared := classes.with_one_matrix(constraints, count := count_of(objectives))
-        ) is not None:
-            group = _group(shared[0], as_array("objective", objectives), sense, False)
-            return cls(
-                classes, [replace(group, programs=np.arange(count), bounds=shared[1])], count, False
-            )
+        count = count_of(objectives)
+        if (shared := classes.with_one_matrix(constraints, count)) is not None:
+            with suppress(InputError):  # Read one by one, below, the fault gets its row.
+                group = _group(shared[0], as_array("objective", objectives), sense, False)
+                group.programs, group.bounds = np.arange(count), shared[1]
+                return cls(classes, [group], count, False)
         given = classes.by_program(constraints, count)
         if isinstance(given, list):
             objectives, _ = in_model_order(objectives, given)

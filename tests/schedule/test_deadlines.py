@@ -246,20 +246,22 @@ def test_a_list_of_trees_ends_with_its_time():
 
 
 def test_a_solver_that_overruns_is_not_waited_for(monkeypatch):
-    release, real = threading.Event(), running.sat.SolveWrapper
+    release, started, real = threading.Event(), [], running.sat.SolveWrapper
 
     class Deaf(real):
         def solve(self, proto):
+            started.append(self)
             release.wait()
             return real.solve(self, proto)
 
     monkeypatch.setattr(running.sat, "SolveWrapper", Deaf)
     weights = np.arange(3000) % 50 + 1
-    amortizer, given = Amortizer("baseline", time_limit=0.2), LinearConstraint(weights, ub=9000)
+    amortizer, given = Amortizer("baseline", time_limit=0.4), LinearConstraint(weights, ub=9000)
     try:
-        answer = amortizer.solve(weights + 0.5, given)
+        answer, *_ = amortizer.solve_many([weights + 0.5] * 4, given)
     finally:
         release.set()
+    assert len(started) == running.MAX_LEFT_BEHIND
     assert answer.status == "feasible" and obeys(answer.x, given)
 
 
@@ -292,3 +294,28 @@ def test_a_large_objective_of_a_wide_range_is_refined_only_if_there_is_time(
     )
     assert answer.status == status and answer.bound >= 1e17
     assert status == "feasible" or answer.active.tolist() == [0, 1 + scores[1:].argmax()]
+
+
+def test_a_gap_spares_the_refining_of_a_wide_range():
+    scores, amortizer = (
+        np.append(1e17, np.random.default_rng(11).random(29)),
+        Amortizer("baseline", gap=0.05),
+    )
+    answer = amortizer.solve(scores, LinearConstraint(np.ones(30), ub=3))
+    assert (answer.status, amortizer.counts["solver_calls"]) == ("feasible", 1)
+    assert answer.value <= answer.bound <= 1.05 * answer.value
+
+
+def test_what_a_solver_tells_on_its_way_is_kept():
+    class Forgetful:
+        def __init__(self, constraints):
+            pass
+
+        def solve(self, request):
+            request.progress(np.array([0, 1, 1, 0]), None)
+            return Outcome("unknown")
+
+    answer = Amortizer("baseline", solver=Forgetful).solve(
+        [4, 5, 7, 6], LinearConstraint([3, 4, 5, 6], ub=9)
+    )
+    assert (answer.status, answer.value) == ("feasible", 12) and answer.bound > 12

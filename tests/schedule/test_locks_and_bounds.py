@@ -211,6 +211,8 @@ def test_a_long_list_names_the_program_whose_bound_is_bad():
     each = [LinearConstraint(np.ones(3), ub=np.nan if at == 11 else at % 3) for at in range(20)]
     with pytest.raises(InputError, match="row 11: constraints: a bound in upper is NaN"):
         Amortizer().solve_many(np.ones((20, 3)), each)
+    with pytest.raises(InputError, match="row 19: objective: 2 coefficients for 3 columns"):
+        Amortizer().solve_many([[1, 1, 1]] * 19 + [[1, 1]], each)
     each[11] = LinearConstraint([1, 1, 2], ub=2)
     assert Amortizer().solve_many(np.ones((20, 3)), each).values.tolist() == [
         at % 3 for at in range(20)

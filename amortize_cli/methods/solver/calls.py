@@ -69,7 +69,7 @@ class SolverCalls:
         finite[forbidden] = 0
         limit = max(aim.deadline - clock.now(), LEAST_SECONDS) if aim.deadline < math.inf else None
 
-        def progress(assignment: np.ndarray, gap: float) -> None:
+        def progress(assignment: np.ndarray, gap: float | None) -> None:
             aim.progress(_checked(assignment, constraints, forbidden), _true_gap(gap))
 
         share, offset = (aim.gap_share, aim.constant) if math.isfinite(aim.constant) else (0, 0)
@@ -100,8 +100,8 @@ def _checked(given: object, constraints: Constraints, forbidden: np.ndarray) -> 
     return chosen
 
 
-def _true_gap(gap: float) -> float:
-    return rounded_up(max(float(gap), 0.0)) if gap < math.inf else math.inf
+def _true_gap(gap: float | None) -> float:
+    return rounded_up(max(float(gap), 0.0)) if gap is not None and gap < math.inf else math.inf
 
 
 def _solve_alone(model: Model, request: Request) -> Outcome:

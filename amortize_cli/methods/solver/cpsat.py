@@ -27,7 +27,7 @@ from amortize_cli.methods.solver.scaling import (
     round_objective,
 )
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.proof.tolerance import SEARCH_SHARE
+from amortize_cli.proof.tolerance import CHECK_SHARE, SEARCH_SHARE
 
 # The rest of presolve is trusted only on coefficients below this.
 PRESOLVE_COEFFICIENT_LIMIT = 1 << 31
@@ -84,15 +84,12 @@ class CpSatModel:
         if (rounded := round_objective(request.objective, request.tolerance)) is not None:
             return self._solve_rounded(proto, request, rounded, deadline)
         rough = Outcome("unknown", calls=0)
-        # Refining starts with sums in Python that no deadline stops, so a rough answer goes first.
-        if (
-            self._is_large
-            and deadline < math.inf
-            and (rounded := round_objective(request.objective, math.inf))
-        ):
+        # Refining proves all or nothing, and starts with sums in Python that no deadline stops.
+        may_do = request.gap or (self._is_large and deadline < math.inf)
+        if may_do and (rounded := round_objective(request.objective, math.inf)):
             rough = self._solve_rounded(proto, request, rounded, deadline)
             has_time = deadline > clock.now() + REFINING_SECONDS * self._variables
-            if rough.status != "optimal" or not has_time:
+            if rough.status != "optimal" or not has_time or _is_near_enough(request, rough):
                 return rough
         fine = self._refine(copy_of(proto), request._replace(gap=0.0), deadline)
         best = min(fine, rough, key=lambda own: math.inf if own.gap is None else own.gap)
@@ -202,6 +199,13 @@ class CpSatModel:
         values = [solution[variable] for variable in range(len(weights))]
         value = sum(itertools.starmap(operator.mul, zip(weights, values, strict=True)))
         return np.array(values[: self._variables], np.uint8), value
+
+
+def _is_near_enough(request: Request, found: Outcome) -> bool:
+    assert found.assignment is not None and found.gap is not None
+    scores = request.objective[found.assignment == 1].tolist()
+    value = abs(sum(map(Fraction, scores), Fraction(request.offset)))
+    return found.gap <= CHECK_SHARE * request.gap * _to_float(value) < math.inf
 
 
 def _gap(rounded: Rounded, steps: int) -> float:

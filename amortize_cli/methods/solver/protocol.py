@@ -25,8 +25,8 @@ class Request(NamedTuple):
     # It may stop, and say `feasible`, within this share of |objective . x + offset|.
     gap: float = 0.0
     offset: float = 0.0
-    # In a long solve it may be told the best assignment so far, and its gap.
-    progress: Callable[[np.ndarray, float], None] = lambda assignment, gap: None
+    # In a long solve it may be told the best assignment so far, and a gap as in `Outcome`.
+    progress: Callable[[np.ndarray, float | None], None] = lambda assignment, gap: None
 
 
 class Outcome(NamedTuple):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from typing import Any, NamedTuple
 
 # The public `cp_model` module imports pandas, which takes longer than most whole runs.
@@ -37,6 +37,8 @@ TINY_VARIABLES = 16
 PULSE_SECONDS = 0.1
 # A solve that may overrun is stopped half this share early, and is waited for this much longer.
 GRACE_SHARE = 0.12
+# While so many that have overrun are still running, no other such solve starts.
+MAX_LEFT_BEHIND = 2
 
 # Gets the response of the latest answer, and the latest bound.
 Tell = Callable[[Any, float], None]
@@ -75,14 +77,18 @@ class _Latest(sat.SolutionCallback):
 class Runner:
     def __init__(self) -> None:
         self._has_been_slow = False
+        self._left_behind: list[Future[Any]] = []
         self._parameters = sat.SatParameters()
         for name, value in PARAMETERS.items():
             setattr(self._parameters, name, value)
 
     def run(self, proto: Any, terms: Terms) -> Any:
-        """Return the response, or None for a solve that has overrun."""
+        """Return the response, or None if the solve has overrun or would."""
         seconds = terms.deadline - clock.now()
         if terms.may_overrun and seconds < math.inf:
+            self._left_behind = [own for own in self._left_behind if not own.done()]
+            if len(self._left_behind) >= MAX_LEFT_BEHIND:
+                return None
             grace = GRACE_SHARE * seconds
             given_up_at = terms.deadline + max(grace, PULSE_SECONDS)
             # It gets a copy, as it may still be reading when the next solve starts.
@@ -109,6 +115,7 @@ class Runner:
                     wrapper.stop_search()
                     # Until then the solver may call it, and holds no reference of its own.
                     solving.add_done_callback(lambda _: latest)
+                    self._left_behind.append(solving)
                     leave_helper_thread()
                     return None
                 terms.pulse()
