@@ -84,7 +84,7 @@ def test_every_gap_of_a_search_is_true_and_many_are_proofs(kind, stream):
     ):
         (count, variables), picks = objectives.shape, np.zeros(len(objectives) * length, np.int64)
         places = np.arange(count) * variables, np.full(count, length), np.arange(count) * length
-        run(structure, found := Sentences.of(objectives.ravel(), *places, picks), 0.0)
+        run(structure, found := Sentences.of(objectives.ravel(), *places, picks), 0.0, np.inf)
         offers = as_assignments(picks, count, variables), found.facts["gap"], objectives
         for chosen, gap, objective in zip(*offers, strict=True):
             truth.check_gap(chosen, gap, objective, feasible)
