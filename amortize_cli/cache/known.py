@@ -85,6 +85,9 @@ class KnownClass:
         self.count_bytes(nbytes)
         return value
 
+    def kept_account(self, name: str) -> Account:
+        return self.kept(name) or self.keep(name, Account(), 0)
+
     def lazy_rows(self, counts: Counter[str]) -> LazyRows:
         if (pool := self.kept("lazy rows")) is None:
             pool = self.keep("lazy rows", LazyRows(self.constraints, counts), 0)

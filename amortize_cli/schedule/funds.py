@@ -24,6 +24,8 @@ from amortize_cli.schedule.constants import (
     PASSED_GROWTH,
     PATIENCE,
     PLAN_CREDIT,
+    SOLVER_GUESS,
+    SOLVER_GUESS_BY_SIZE,
     TRIAL_SHARE,
     TURN_EFFORT,
 )
@@ -53,6 +55,10 @@ UNLIMITED = Allowance(MAX_BUDGET, MAX_BUDGET)
 
 def dear_effort(known: KnownClass) -> float:
     return DEAR_EFFORT + DEAR_EFFORT_BY_SIZE * known.problem.size
+
+
+def guessed_solver_effort(known: KnownClass) -> float:
+    return SOLVER_GUESS + SOLVER_GUESS_BY_SIZE * known.problem.size
 
 
 def allow(terms: Terms, account: Account, known: KnownClass, waiting: float) -> Allowance:

@@ -15,14 +15,9 @@ from amortize_cli.methods.table import LISTERS, METHODS
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.structure import Problem
 from amortize_cli.problem.work import Lists, Work
-from amortize_cli.schedule.constants import (
-    MAX_BUDGET,
-    MAX_LIST_BYTES,
-    SOLVER_GUESS,
-    SOLVER_GUESS_BY_SIZE,
-    TRIAL_SHARE,
-)
+from amortize_cli.schedule.constants import MAX_BUDGET, MAX_LIST_BYTES, TRIAL_SHARE
 from amortize_cli.schedule.deadlines import budget_for, seconds_left
+from amortize_cli.schedule.funds import guessed_solver_effort
 
 
 def most_places(variables: int) -> int:
@@ -76,11 +71,8 @@ def listings(context: Context, known: KnownClass) -> Iterator[Listing]:
             plan = method.prepare(known.problem, MAX_BUDGET).plan if applies else None
             own = known.keep(f"lists by {name}", Preparation(plan), plan.nbytes if plan else 0)
         if own is not None and own.plan is not None:
-            account = known.kept(key := f"account of lists by {name}") or known.keep(
-                key, Account(), 0
-            )
-            worth = SOLVER_GUESS + SOLVER_GUESS_BY_SIZE * known.problem.size
-            listing = Listing(context, name, own, account, worth)
+            account = known.kept_account(f"account of lists by {name}")
+            listing = Listing(context, name, own, account, guessed_solver_effort(known))
             if name == "simplex" and known.constraints.separators:
                 listing = listing.under(known.lazy_rows(context.counts).standing)
             yield listing

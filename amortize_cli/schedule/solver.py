@@ -9,7 +9,7 @@ import numpy as np
 
 from amortize_cli.base import clock
 from amortize_cli.cache.context import Context, Learn, Turn
-from amortize_cli.cache.known import Account, KnownClass
+from amortize_cli.cache.known import KnownClass
 from amortize_cli.methods.solver.calls import Aim, SolverCalls
 from amortize_cli.methods.solver.protocol import Outcome
 from amortize_cli.problem.dive import easy_answer
@@ -23,7 +23,7 @@ from amortize_cli.proof.rounding import lead, sum_above
 from amortize_cli.proof.verdict import LAST_WORD, judge
 from amortize_cli.schedule import constants
 from amortize_cli.schedule.deadlines import seconds_left
-from amortize_cli.schedule.funds import Allowance
+from amortize_cli.schedule.funds import Allowance, guessed_solver_effort
 from amortize_cli.schedule.sources import source_names
 
 
@@ -43,7 +43,7 @@ class Solve:
     def likely_effort(self, known: KnownClass) -> float:
         if (account := known.kept("solver calls")) and account.effort:
             return account.effort / account.answers
-        return constants.SOLVER_GUESS + constants.SOLVER_GUESS_BY_SIZE * known.problem.size
+        return guessed_solver_effort(known)
 
     def take_turn(
         self, known: KnownClass, work: Work, programs: np.ndarray, allowance: Allowance
@@ -63,7 +63,7 @@ class Solve:
         set_up = 0.0 if self.context.solver else constants.SOLVER_SET_UP_BY_SIZE * problem.size
         if aim.deadline > clock.now() + set_up:
             outcome = self._solve(known, problem, objective, aim, incumbent, locks)
-            account = known.kept("solver calls") or known.keep("solver calls", Account(), 0)
+            account = known.kept_account("solver calls")
             account.answers, account.effort = account.answers + 1, account.effort + outcome.effort
 
         chosen, gap = outcome.assignment, math.inf if outcome.gap is None else outcome.gap

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from amortize_cli.api.explaining.members import Members
@@ -16,20 +14,15 @@ def likely_core(
 ) -> np.ndarray:
     """Return `subset` itself if the solver finds none in time."""
     with clock.paused():
-        from amortize_cli.methods.solver.running import STATUSES, Runner, Terms, sat
+        from amortize_cli.methods.solver.cpsat import model_of
+        from amortize_cli.methods.solver.running import STATUSES, Runner, Terms
 
     variables, numbers = members.rules.variables, subset.nonzero()[0]
     # A variable for each member switches its rows on.
     switches = (variables + numbers.searchsorted(members.owners[subset[members.owners]])).tolist()
-    proto, rows = sat.CpModelProto(), stacked(members.rows_of(subset), background)
-    proto.merge_text_format("variables{domain:[0,1]}" * (variables + len(numbers)))
-    indptr, indices, data, lower, upper = (array.tolist() for array in rows)
-    for row, (start, stop) in enumerate(itertools.pairwise(indptr)):
-        constraint = proto.constraints.add()
-        constraint.enforcement_literal.extend(switches[row : row + 1])
-        constraint.linear.vars.extend(indices[start:stop])
-        constraint.linear.coeffs.extend(data[start:stop])
-        constraint.linear.domain.extend([lower[row], upper[row]])
+    proto = model_of(variables + len(numbers), stacked(members.rows_of(subset), background))
+    for row, switch in enumerate(switches):
+        proto.constraints[row].enforcement_literal.append(switch)
     proto.assumptions.extend(range(variables, variables + len(numbers)))
     response = Runner().run(proto, Terms(False, clock.now() + seconds))
     if STATUSES.get(response.status) != "infeasible":

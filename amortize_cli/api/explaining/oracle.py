@@ -14,8 +14,9 @@ from amortize_cli.base.jit import kernel
 from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Solver
 from amortize_cli.problem.constraints import Constraints, Rows, stacked
+from amortize_cli.problem.limits import NO_LIMITS, Limits
 from amortize_cli.problem.propagation import forced
-from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, OPTIMAL, UNKNOWN
+from amortize_cli.problem.work import FEASIBLE, INFEASIBLE, UNKNOWN
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.sentences import is_searched, solve_with_search
 
@@ -79,16 +80,10 @@ class Oracle:
     def _search(self, subset: np.ndarray, deadline: float) -> tuple[int, np.ndarray]:
         structure, (_, locks, masks) = self._rules.structure, self.members.split(subset)
         assert structure is not None
-        # A search proves an optimum under penalties far sooner than that masks leave nothing.
-        scores = np.zeros(structure.structure.shape(structure.length))
-        # Each word takes one variable, so a lock forbids its others.
-        for word, pick in zip(*np.unravel_index(locks, scores.shape), strict=True):
-            scores[word, :pick] = scores[word, pick + 1 :] = -1
-        scores.flat[masks] = -1
-        status, chosen = self._run(structure, scores.reshape(1, -1), deadline)
-        if status in (OPTIMAL, FEASIBLE) and scores.ravel() @ chosen < 0:
-            status = INFEASIBLE if status == OPTIMAL else UNKNOWN
-        return status, chosen
+        scores = np.zeros((1, structure.variables))
+        scores[0, masks] = -np.inf
+        limits = Limits.of_locks(locks, np.array([0, len(locks)]))
+        return self._run(structure, scores, deadline, limits)
 
     def _solve(self, rows: Rows, deadline: float) -> tuple[int, np.ndarray]:
         fixed, may_hold = _propagated(self._rules.variables, *rows)
@@ -105,13 +100,17 @@ class Oracle:
         return status, chosen
 
     def _run(
-        self, constraints: Constraints, scores: np.ndarray, deadline: float
+        self,
+        constraints: Constraints,
+        scores: np.ndarray,
+        deadline: float,
+        locks: Limits = NO_LIMITS,
     ) -> tuple[int, np.ndarray]:
         if (left := deadline - clock.now()) <= 0:
             return UNKNOWN, np.zeros(constraints.variables, np.uint8)
         context = self._engine.context
         context.settings = replace(context.settings, time_limit=left if left < math.inf else None)
-        chosen, facts, _ = solve_with_search(self._engine, constraints, scores, 1.0)
+        chosen, facts, _ = solve_with_search(self._engine, constraints, scores, 1.0, locks)
         return facts["status"].item(0), chosen[0]
 
 

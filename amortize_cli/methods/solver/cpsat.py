@@ -26,7 +26,7 @@ from amortize_cli.methods.solver.scaling import (
     round_exactly,
     round_objective,
 )
-from amortize_cli.problem.constraints import Constraints
+from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.proof.tolerance import CHECK_SHARE, SEARCH_SHARE
 
 # The rest of presolve is trusted only on coefficients below this.
@@ -61,12 +61,9 @@ class CpSat:
 class CpSatModel:
     def __init__(self, runner: Runner, constraints: Constraints) -> None:
         self._runner, self._variables = runner, constraints.variables
-        self._proto = sat.CpModelProto()
-        self._proto.merge_text_format("variables{domain:[0,1]}" * constraints.variables)
-        indptr, indices, data, lower, upper = (array.tolist() for array in constraints.rows)
-        for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
-            _add_row(self._proto, indices[start:stop], data[start:stop], low, high)
-        self._presolve = max(map(abs, data), default=0) < PRESOLVE_COEFFICIENT_LIMIT
+        self._proto = model_of(constraints.variables, constraints.rows)
+        largest = np.abs(constraints.rows.data).max(initial=0)
+        self._presolve = bool(largest < PRESOLVE_COEFFICIENT_LIMIT)
         self._is_large = constraints.size >= LARGE_SIZE
         self._fixed_effort = 400e3 + 1500 * constraints.size
 
@@ -210,6 +207,15 @@ def _is_near_enough(request: Request, found: Outcome) -> bool:
 
 def _gap(rounded: Rounded, steps: int) -> float:
     return rounded.error + (_to_float(steps * Fraction(2) ** rounded.shift) if steps > 0 else 0.0)
+
+
+def model_of(variables: int, rows: Rows) -> Any:
+    proto = sat.CpModelProto()
+    proto.merge_text_format("variables{domain:[0,1]}" * variables)
+    indptr, indices, data, lower, upper = (array.tolist() for array in rows)
+    for (start, stop), low, high in zip(itertools.pairwise(indptr), lower, upper, strict=True):
+        _add_row(proto, indices[start:stop], data[start:stop], low, high)
+    return proto
 
 
 def _add_row(proto: Any, variables: list[int], weights: list[int], low: int, high: int) -> None:
