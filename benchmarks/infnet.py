@@ -1,16 +1,19 @@
 """Reproduce the tables of docs/inference-networks.md.
 
-    python benchmarks/infnet.py DATA [--task bibtex|delicious|twitter-pos]... [--models DIR]
+    python benchmarks/infnet.py DATA [--task bibtex|delicious|twitter-pos|wnut17]...
 
-DATA holds the folders bibtex, delicious, twpos and twitter-clusters. Models are kept under
+DATA holds the folders bibtex, delicious, twpos, wnut17 and twitter-clusters. Models are kept under
 --models, and one is trained again only if its settings have changed.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -28,12 +31,11 @@ from amortize_cli.infnet.storage import DESCRIPTION, load_model, save_model
 from amortize_cli.infnet.training import Sources, retune, train
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-TASKS = ("bibtex", "delicious", "twitter-pos")
 TAG_LM = "tag_lm.weight=0.2"
 # The cost of descent follows its settings, so two more are shown beside the configured one.
 DESCENTS = {
-    "Descent, 3 steps of 0.1": ["steps=3", "learning_rate=0.1", "momentum=0"],
-    "Descent to convergence, steps of 0.1": ["learning_rate=0.1", "momentum=0"],
+    "to convergence, steps of 0.1": ["steps=500", "learning_rate=0.1", "momentum=0"],
+    "to convergence, steps of 10": ["steps=500", "learning_rate=10", "momentum=0.9"],
 }
 THRESHOLD_ROWS = 1000
 
@@ -49,10 +51,13 @@ class Run:
     models: Path
     repeats: int
 
+    def folder(self, name: str) -> Path:
+        return self.models / f"{self.task}-{name}-{self.seed}"
+
     def model(self, name: str, sources: Sources, *overrides: str) -> Model:
         config = CONFIGS / f"infnet-{self.task}.toml"
         settings = read_settings(config, [f"seed={self.seed}", *overrides])
-        folder = self.models / f"{self.task}-{name}-{self.seed}"
+        folder = self.folder(name)
         if (folder / DESCRIPTION).exists() and (model := load_model(folder)).settings == settings:
             return model
         print(f"training {folder.name}", file=sys.stderr)
@@ -62,13 +67,16 @@ class Run:
         save_model(model, folder, force=True)
         return model
 
-    def measured(self, model: Any, test: Any, inference: str) -> dict[str, float]:
-        """Score one way to infer, and time it against the model's inference network."""
+    def measured(
+        self, model: Any, test: Any, inference: str, rival: Any = None
+    ) -> dict[str, float]:
+        """Score one way to infer, and time it against the network of `rival`, or its own."""
         figures = {f"Test {model.metric}": model.evaluate(test, inference)[model.metric]}
         if inference != "local":
             figures["Energy"] = model.mean_energy(test, inference)
         if inference not in ("local", "network"):
-            peer, network = (partial(model.decode, test, each) for each in (inference, "network"))
+            peer = partial(model.decode, test, inference)
+            network = partial((rival or model).decode, test, "network")
             figures["Time over the network's"] = time_ratio(peer, network, self.repeats)
         return figures
 
@@ -92,22 +100,36 @@ def training_time(model: Model, phase: str | None = None) -> dict[str, float]:
     return {"Training, s": sum(each[phase]["seconds"] for each in passes)}
 
 
+def training_rate(model: Model, phase: str, rows: int) -> dict[str, float]:
+    """From the refit, which stops for no development scores."""
+    refit = model.history["refit"][phase]
+    return {"Training, rows/s": rows * refit["epochs"] / refit["seconds"]}
+
+
 def multilabel_rows(run: Run) -> Iterator[Row]:
     stem = run.data / run.task / run.task
     sources = Sources([Path(f"{stem}-train.arff")])
-    model = run.model("infnet", sources)
-    test = model.read_labelled([Path(f"{stem}-test.arff")])
-    yield "MLP", run.measured(model, test, "local") | training_time(model, "local")
-    yield "Inference network", run.measured(model, test, "network") | training_time(model)
-    yield "The same, retuned on the test inputs", run.measured(retune(model, test), test, "network")
-    yield "Descent to convergence, tuned steps", run.measured(model, test, "descent")
-    configured = model.settings
-    sample = model.read_labelled(sources.train).subset(np.arange(THRESHOLD_ROWS))
-    for name, changes in DESCENTS.items():
-        model.settings = configured
-        model.adjust(f"descent.{change}" for change in changes)
-        model.calibrate(sample, "descent")
-        yield name, run.measured(model, test, "descent")
+    joint, spen = run.model("infnet", sources), run.model("spen", sources, "method=spen")
+    test, training = (
+        joint.read_labelled([Path(f"{stem}-test.arff")]),
+        joint.read_labelled(sources.train),
+    )
+    for name, model, inference, phase in (
+        ("MLP", joint, "local", "local"),
+        ("Inference network", joint, "network", "infnet"),
+        ("SPEN", spen, "descent", "spen"),
+    ):
+        seconds = training_time(model, phase if phase == "local" else None)
+        speed = seconds | training_rate(model, phase, len(training))
+        yield name, run.measured(model, test, inference, joint) | speed
+    retuned = retune(joint, test)
+    yield "The network, retuned on the test inputs", run.measured(retuned, test, "network")
+    yield "The network's energy, tuned descent", run.measured(joint, test, "descent")
+    for owner, model in (("The network's", joint), ("SPEN's", spen)):
+        for name, changes in DESCENTS.items():
+            model.adjust(f"descent.{change}" for change in changes)
+            model.calibrate(training.subset(np.arange(THRESHOLD_ROWS)), "descent")
+            yield f"{owner} energy, {name}", run.measured(model, test, "descent", joint)
 
 
 def tagging_rows(run: Run) -> Iterator[Row]:
@@ -129,6 +151,48 @@ def tagging_rows(run: Run) -> Iterator[Row]:
     crf = run.model("crf-infnet", sources, "method=crf-infnet")
     yield "CRF, Viterbi", run.measured(crf, test, "viterbi") | training_time(crf, "crf")
     yield "CRF, inference network", run.measured(crf, test, "network") | training_time(crf)
+
+
+def entity_rows(run: Run) -> Iterator[Row]:
+    files = {part: run.data / "wnut17" / f"{part}.conll" for part in ("train", "dev", "test")}
+    clusters = run.data / "twitter-clusters" / "6mpaths"
+    sources = Sources([files["train"]], dev=files["dev"], clusters=clusters)
+    joint, crf = run.model("infnet", sources), run.model("crf-infnet", sources, "method=crf-infnet")
+    test = joint.read_labelled([files["test"]])
+    for name, model, inference, phase in (
+        ("BiLSTM", joint, "local", "local"),
+        ("Inference network", joint, "network", None),
+        ("CRF, Viterbi", crf, "viterbi", "crf"),
+        ("CRF, inference network", crf, "network", None),
+    ):
+        exact = under_bio_rules(run.folder(model.settings.method), inference, files["test"])
+        yield name, run.measured(model, test, inference) | exact | training_time(model, phase)
+
+
+def under_bio_rules(model: Path, inference: str, text: Path) -> dict[str, float]:
+    """Decode a tagger's scores exactly, with the commands that a user would type."""
+    with tempfile.TemporaryDirectory() as folder:
+        scores, corpus, out = (Path(folder, name) for name in ("s.parquet", "c.parquet", "run"))
+        for words in (
+            ["infnet", "predict", model, text, "--inference", inference, "--scores", "-o", scores],
+            ["import", "tags", scores, "--rules", "bio", "-o", corpus],
+            ["run", corpus, "--no-cache", "--baseline-sample", "0", "--out", out],
+        ):
+            command = [sys.executable, "-m", "amortize_cli", *words]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        report = json.loads((out / "report.json").read_text())
+    if report["statuses"] != {"optimal": report["instances"]}:
+        sys.exit(f"{model}: not every sentence was decoded exactly: {report['statuses']}")
+    mended = report["instances"] - report["sources"].get("relaxation", 0)
+    return {"Under `--rules bio`": report["f1"], "Sentences that broke them": mended}
+
+
+TASKS = {
+    "bibtex": multilabel_rows,
+    "delicious": multilabel_rows,
+    "twitter-pos": tagging_rows,
+    "wnut17": entity_rows,
+}
 
 
 def markdown(rows: list[Row]) -> str:
@@ -161,11 +225,10 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     for task in options.task or TASKS:
-        rows_of = tagging_rows if task == "twitter-pos" else multilabel_rows
         runs = [
             Run(task, seed, options.data, options.models, options.repeats) for seed in options.seeds
         ]
-        table = markdown([row for run in runs for row in rows_of(run)])
+        table = markdown([row for run in runs for row in TASKS[task](run)])
         print(f"## {task}\n\n{table}\n", flush=True)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from amortize_cli.base.errors import require_extra
+from amortize_cli.base.errors import SettingsError, require_extra
 from amortize_cli.base.files import check_output, published_output
 from amortize_cli.cli.paths import INPUT_FILE, INPUT_PATH, OUTPUT_FILE, OUTPUT_FOLDER
 from amortize_cli.infnet.settings import INFERENCES, LAYOUTS, METHODS, read_settings
@@ -162,6 +162,11 @@ def evaluate(
 @set_option
 @device_option
 @click.option(
+    "--scores",
+    is_flag=True,
+    help="Write a tagger's scores for `import tags`: JSON Lines, or Parquet if -o is named so.",
+)
+@click.option(
     "-o", "--output", type=OUTPUT_FILE, default="-", help="The file to write.  [default: stdout]"
 )
 @force_option
@@ -172,6 +177,7 @@ def predict(
     layout: str,
     overrides: tuple[str, ...],
     device: str,
+    scores: bool,
     output: Path,
     force: bool,
 ) -> None:
@@ -180,12 +186,21 @@ def predict(
     \b
     Example:
       amortize infnet predict tagger tweets.txt -o tweets.conll
+      amortize infnet predict tagger tweets.txt --scores -o scores.parquet
     """
     model = _load(model_dir, device, overrides)
     from amortize_cli.infnet.storage import DESCRIPTION, WEIGHTS
 
     inference = model.chosen(inference)
     check_output(output, force, [*files, model_dir / DESCRIPTION, model_dir / WEIGHTS])
+    if scores:
+        from amortize_cli.infnet.tagging.model import Tagger
+        from amortize_cli.infnet.tagging.score_table import write_scores
+
+        if not isinstance(model, Tagger):
+            raise SettingsError(f"--scores is for taggers, and {model_dir} is not one: drop it")
+        write_scores(model, model.read_unlabelled(files, layout), inference, output)
+        return
     examples = model.read_unlabelled(files, layout)
     lines = model.rendered(examples, model.predict(examples, inference))
     with published_output(output) as draft:

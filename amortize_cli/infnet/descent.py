@@ -5,20 +5,26 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from amortize_cli.infnet.batches import Batch
 from amortize_cli.infnet.energy import Energy
 from amortize_cli.infnet.settings import Descent
 from amortize_cli.infnet.spaces import Space
 
 
-def descend(energy: Energy, space: Space, batch: Batch, settings: Descent) -> Tensor:
+@torch.no_grad()
+def descend(
+    energy: Energy,
+    space: Space,
+    scores: Tensor,
+    mask: Tensor,
+    settings: Descent,
+    gold: Tensor | None = None,
+) -> Tensor:
     """Minimise the energy by projected gradient descent with momentum, from the space's centre.
 
-    The input's scores are computed once, and their part of the gradient is a constant. An
-    example leaves the batch as soon as a step moves none of its outputs by `tolerance`.
+    With `gold` it is cost-augmented: it minimises the energy less the output's cost. The part of
+    the gradient that is due to the input's `scores` is a constant. An example leaves the batch
+    as soon as a step moves none of its outputs by `tolerance`.
     """
-    with torch.no_grad():
-        scores, mask = energy.unary(batch), batch.mask
     result = space.relax(torch.zeros_like(scores))
     output, velocity = result.clone(), torch.zeros_like(result)
     rows = torch.arange(len(result), device=result.device)
@@ -26,7 +32,10 @@ def descend(energy: Energy, space: Space, batch: Batch, settings: Descent) -> Te
         # cuDNN cannot differentiate an LSTM, such as the tag language model, outside training.
         with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
             point = output.detach().requires_grad_()
-            (gradient,) = torch.autograd.grad(energy.structure(point, mask).sum(), point)
+            varying = energy.structure(point, mask)
+            if gold is not None:
+                varying = varying - space.cost(point, gold[rows], mask)
+            (gradient,) = torch.autograd.grad(varying.sum(), point)
         velocity.mul_(settings.momentum).add_(gradient).addcmul_(scores, mask, value=-1)
         previous, output = (
             output,

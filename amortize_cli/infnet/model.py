@@ -23,6 +23,7 @@ from amortize_cli.infnet.spaces import Space
 INFERENCES_OF = {
     "local": ("local",),
     "infnet": ("network", "local", "descent", "viterbi"),
+    "spen": ("descent", "local", "viterbi"),
     "crf": ("viterbi", "descent"),
     "crf-infnet": ("network", "viterbi", "descent"),
 }
@@ -84,7 +85,8 @@ class Model(nn.Module, ABC):
     def infer(self, batch: Batch, inference: str) -> Tensor:
         """Return a point of the relaxed output space for each example."""
         if inference == "descent":
-            return descend(self.energy, self.space, batch, self.settings.descent)
+            scores = self.energy.unary(batch)
+            return descend(self.energy, self.space, scores, batch.mask, self.settings.descent)
         return self.space.relax((self.local if inference == "local" else self.network)(batch))
 
     def outputs(self, examples: Examples, inference: str) -> Iterator[tuple[Batch, Tensor]]:
@@ -102,10 +104,6 @@ class Model(nn.Module, ABC):
             for batch, output in self.outputs(examples, self.chosen(inference))
         ]
         return torch.cat(energies).mean().item()
-
-    def calibrate(self, dev: Any, inference: str) -> float:
-        """Fit to `dev` whatever turns relaxed outputs into labels; return the score there."""
-        return self.evaluate(dev, inference)[self.metric]
 
     def tensors(self) -> dict[str, Tensor]:
         return self.state_dict()
@@ -134,6 +132,10 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def evaluate(self, examples: Any, inference: str | None = None) -> dict[str, float]:
         """Return counts, and scores in percent."""
+
+    @abstractmethod
+    def calibrate(self, dev: Any, inference: str) -> float:
+        """Fit to `dev` whatever turns relaxed outputs into labels; return the score there."""
 
     @abstractmethod
     def rendered(self, examples: Any, predictions: list[list[str]]) -> Iterator[str]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from torch import Tensor, nn, no_grad
 
 from amortize_cli.infnet.batches import Batch
+from amortize_cli.infnet.descent import descend
 from amortize_cli.infnet.epochs import Optimiser, Trainer
 from amortize_cli.infnet.model import Model
 from amortize_cli.infnet.objectives import HINGES, Stabilisers
@@ -27,20 +30,13 @@ def train_jointly(model: Model, trainer: Trainer) -> None:
     """Alternate steps: the energy lowers the hinge, and the inference network raises it."""
     energy, network, space, settings = model.energy, model.network, model.space, model.settings
     network.load_state_dict(model.local.state_dict())
-    energy.unary.load_state_dict(model.local.state_dict())
-    energy.unary.encoder.requires_grad_(False)
+    _start_energy(model)
     energy_optimiser = Optimiser(energy, settings.energy.learning_rate, settings.energy.l2)
     network_optimiser = Optimiser.of(network, settings.infnet)
     stabilisers = Stabilisers(network, space, settings.infnet)
-
-    def hinge(scores: Tensor, output: Tensor, batch: Batch) -> Tensor:
-        gold, mask = batch.labels(), batch.mask
-        gap = energy(scores, gold, mask) - energy(scores, output, mask)
-        return HINGES[settings.energy.hinge](space.cost(output, gold, mask), gap).mean()
+    hinge = partial(_hinge, model, settings.energy.hinge)
 
     def step(batch: Batch) -> float:
-        # The frozen encoder keeps its dropout: without it the features fit the training data
-        # so well that the energy has no mistakes to learn from.
         features = energy.train().unary.encoder(batch)
         logits = network.train()(batch)
         output = space.relax(logits)
@@ -55,6 +51,36 @@ def train_jointly(model: Model, trainer: Trainer) -> None:
     trainer.run(
         "infnet", settings.infnet, players, step, lambda dev: model.calibrate(dev, "network")
     )
+
+
+def train_spen(model: Model, trainer: Trainer) -> None:
+    """Lower the structured hinge, at the outputs that cost-augmented descent finds."""
+    energy, phase = model.energy, model.settings.spen
+    _start_energy(model)
+    optimiser, descent = Optimiser.of(energy, phase), phase.as_descent()
+
+    def step(batch: Batch) -> float:
+        scores = energy.train().unary(batch)
+        output = descend(energy, model.space, scores, batch.mask, descent, batch.labels())
+        return optimiser.lower(_hinge(model, "margin-rescaled", scores, output, batch))
+
+    trainer.run("spen", phase, energy, step, lambda dev: model.calibrate(dev, "descent"))
+
+
+def _start_energy(model: Model) -> None:
+    """Take the local network's weights, and freeze its encoder.
+
+    That keeps its dropout in training: without it the features fit the training data so well
+    that the energy has no mistakes to learn from.
+    """
+    model.energy.unary.load_state_dict(model.local.state_dict())
+    model.energy.unary.encoder.requires_grad_(False)
+
+
+def _hinge(model: Model, kind: str, scores: Tensor, output: Tensor, batch: Batch) -> Tensor:
+    gold, mask = batch.labels(), batch.mask
+    gap = model.energy(scores, gold, mask) - model.energy(scores, output, mask)
+    return HINGES[kind](model.space.cost(output, gold, mask), gap).mean()
 
 
 def lower_energy(

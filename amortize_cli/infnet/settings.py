@@ -13,7 +13,7 @@ from typing import Any
 from amortize_cli.base.errors import SettingsError
 
 TASKS = ("multilabel", "tagging")
-METHODS = ("infnet", "local", "crf", "crf-infnet")
+METHODS = ("infnet", "local", "spen", "crf", "crf-infnet")
 HINGES = ("margin-rescaled", "slack-rescaled", "perceptron", "contrastive")
 INFERENCES = ("network", "local", "viterbi", "descent")
 LAYOUTS = ("auto", "columns", "lines")
@@ -118,6 +118,19 @@ class Descent:
 
 
 @dataclass(frozen=True)
+class SpenPhase(Phase):
+    """Training the energy against cost-augmented descent, which has steps of its own."""
+
+    learning_rate: float = _number(0.001, below=MAX_RATE)
+    descent_steps: int = _number(20, least=1)
+    descent_rate: float = _number(0.1, below=MAX_RATE)
+    descent_momentum: float = _number(0.9, below=1)
+
+    def as_descent(self) -> Descent:
+        return Descent(self.descent_steps, self.descent_rate, self.descent_momentum)
+
+
+@dataclass(frozen=True)
 class Columns:
     """Where a CoNLL file has its tokens and tags: 1 is the first column and -1 the last."""
 
@@ -140,6 +153,7 @@ class Settings:
     tag_lm: TagLanguageModelSettings = TagLanguageModelSettings()
     energy: EnergySettings = EnergySettings()
     infnet: StabilisedPhase = StabilisedPhase()
+    spen: SpenPhase = SpenPhase()
     retune: Retuning = Retuning()
     descent: Descent = Descent()
 
@@ -218,10 +232,12 @@ def _checked(value: Any, entry: Field[Any], where: str) -> Any:
 
 def _check_consistent(settings: Settings) -> None:
     if settings.task == "multilabel" and settings.method in ("crf", "crf-infnet"):
-        raise SettingsError(f"method {settings.method} is for tagging: use infnet or local")
-    if settings.tag_lm.weight and (settings.task, settings.method) != ("tagging", "infnet"):
+        raise SettingsError(f"method {settings.method} is for tagging: use infnet, spen or local")
+    takes_tag_lm = settings.task == "tagging" and settings.method in ("infnet", "spen")
+    if settings.tag_lm.weight and not takes_tag_lm:
         raise SettingsError(
-            "the tag language model needs task tagging and method infnet: set tag_lm.weight=0"
+            "the tag language model needs task tagging and method infnet or spen: "
+            "set tag_lm.weight=0"
         )
     if settings.columns.tag in (0, settings.columns.token):
         raise SettingsError("columns.tag must be a column other than columns.token, counted from 1")

@@ -61,4 +61,5 @@ class TagSimplices:
         return -total(target * logits.log_softmax(-1), mask)
 
     def cost(self, output: Tensor, gold: Tensor, mask: Tensor) -> Tensor:
-        return total((output - gold).abs(), mask)
+        # |output - gold|, with its slope on the simplex's faces too, where `abs` has none.
+        return total(gold + output * (1 - 2 * gold), mask)

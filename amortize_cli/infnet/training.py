@@ -17,9 +17,9 @@ from amortize_cli.infnet.epochs import Progress, Trainer, silent
 from amortize_cli.infnet.model import Model
 from amortize_cli.infnet.multilabel.data import Schema
 from amortize_cli.infnet.multilabel.model import Classifier
-from amortize_cli.infnet.phases import retune_network, train_jointly, train_local
+from amortize_cli.infnet.phases import retune_network, train_jointly, train_local, train_spen
 from amortize_cli.infnet.readers.arff import read_arff
-from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
+from amortize_cli.infnet.readers.conll import Sentence, read_sentences, read_tagged
 from amortize_cli.infnet.readers.label_list import find_labels
 from amortize_cli.infnet.readers.lexicons import read_clusters, read_vectors
 from amortize_cli.infnet.settings import Settings
@@ -120,9 +120,11 @@ def _run_phases(model: Model, trainer: Trainer, unlabelled: list[Sentence]) -> N
             train_crf_network(model, trainer)
         return
     train_local(model, trainer)
-    if method == "infnet":
-        if isinstance(model, Tagger):
-            train_tag_lm(model, trainer, unlabelled)
+    if isinstance(model, Tagger) and model.settings.tag_lm.weight:
+        train_tag_lm(model, trainer, unlabelled)
+    if method == "spen":
+        train_spen(model, trainer)
+    elif method == "infnet":
         train_jointly(model, trainer)
         if model.settings.retune.epochs:
             retune_network(model, trainer)
@@ -160,7 +162,7 @@ def _start_tagger(settings: Settings, sources: Sources) -> tuple[Model, Examples
     unlabelled = [
         sentence
         for path in sources.unlabelled
-        for sentence in read_untagged(path, settings.columns, sources.layout, tags)
+        for sentence in read_sentences(path, settings.columns, sources.layout, tags)
     ]
     model = Tagger(settings, tags, Vocabulary.of(tokens, clusters, words), vectors)
     return model, model.encode(sentences), unlabelled

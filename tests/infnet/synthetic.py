@@ -18,6 +18,7 @@ network = {hidden = 16, dropout = 0.1, input_dropout = 0}
 local = {epochs = 12, learning_rate = 0.05}
 energy = {hinge = "contrastive", interactions = 4}
 infnet = {epochs = 2}
+spen = {epochs = 2}
 retune = {epochs = 2, learning_rate = 0.001}
 """
 
@@ -29,6 +30,7 @@ crf = {epochs = 8, learning_rate = 0.05}
 crf_infnet = {epochs = 4, learning_rate = 0.01, input_dropout = 0.3}
 tag_lm = {epochs = 6, hidden = 8, learning_rate = 0.05, dropout = 0}
 infnet = {epochs = 2}
+spen = {epochs = 2}
 retune = {epochs = 2, learning_rate = 0.001}
 descent = {steps = 30}
 """
@@ -67,6 +69,12 @@ def sentences(count, seed):
     return [[(str(rng.choice(WORDS[tag])), tag) for tag in tags] for tags in patterns]
 
 
+def as_entities(tagged):
+    """Each noun phrase is a span."""
+    names = {"DET": "B-NP", "ADJ": "I-NP", "NOUN": "I-NP", "VERB": "O"}
+    return [[(token, names[tag]) for token, tag in each] for each in tagged]
+
+
 def conll(tagged):
     return "".join("".join(f"{token}\t{tag}\n" for token, tag in each) + "\n" for each in tagged)
 
@@ -83,6 +91,8 @@ def write_all(folder):
         "classifier.toml": CLASSIFIER,
         "train.conll": conll(sentences(110, seed=0)),
         "test.conll": conll(sentences(30, seed=1)),
+        "entities-train.conll": conll(as_entities(sentences(110, seed=0))),
+        "entities-test.conll": conll(as_entities(sentences(30, seed=1))),
         "test.txt": plain_text(sentences(30, seed=1)),
         "clusters.txt": "00\tthe\t9\n00\ta\t7\n10\tdog\t3\n10\triver\t2\n10\tcat\t2\n11\tsees\t2\n",
         "vectors.txt": "the 1 0\ndog 0 1\nriver 0.1 0.9\nsees -1 0.5\n",

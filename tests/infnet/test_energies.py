@@ -102,6 +102,17 @@ def test_viterbi_and_forward_agree_with_enumeration(seed):
         assert log_partition[row].item() == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_max_marginals_agree_with_enumeration(seed):
+    energy, scores = chain(seed)
+    found = energy.max_marginals(scores, MASK)
+    for row, length in enumerate(LENGTHS):
+        energies = all_energies(energy, scores[row], length)
+        for place, tag in itertools.product(range(length), range(TAGS)):
+            lowest = min(value for tags, value in energies.items() if tags[place] == tag)
+            assert found[row, place, tag].item() == pytest.approx(-lowest, abs=1e-4)
+
+
 def test_the_language_model_has_no_dropout_while_the_energy_trains():
     energy, scores = chain(seed=0, tag_lm_weight=1.0)
     output = scores.softmax(-1)

@@ -73,17 +73,30 @@ def test_projection_onto_the_simplex():
 class Bowl(Energy):
     """|y|^2 / 2 - y . scores, whose minimum in a convex set is the projection of the scores."""
 
-    def __init__(self, scores):
+    def __init__(self, steepness=1):
         super().__init__(LocalNetwork(nn.Identity(), 1, 1))
-        self.unary.forward = lambda batch: scores
+        self.steepness = steepness
 
     def structure(self, output, mask):
-        return output.square().flatten(1).sum(1) / 2
+        return self.steepness * output.square().flatten(1).sum(1) / 2
 
 
 @pytest.mark.parametrize(("space", "shape"), [(LabelBox(), (9, 4)), (TagSimplices(), (9, 2, 4))])
 def test_descent_finds_the_minimum_though_examples_finish_at_different_steps(space, shape):
     scores = 2 * torch.randn(shape, generator=torch.Generator().manual_seed(0))
-    batch = batch_of(torch.ones(*shape[:-1], 1))
-    found = descend(Bowl(scores), space, batch, Descent(momentum=0.3, tolerance=1e-6))
+    mask = torch.ones(*shape[:-1], 1)
+    found = descend(Bowl(), space, scores, mask, Descent(momentum=0.3, tolerance=1e-6))
     assert torch.allclose(found, space.project(scores), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cost_augmented_descent_finds_the_minimum_of_energy_less_cost(seed):
+    """Both costs leave this bowl convex, so its minimum is a projection. Many lie on a face."""
+    torch.manual_seed(seed)
+    settings, scores = Descent(momentum=0.3, tolerance=1e-7), 3 * torch.randn(9, 2, 4)
+    gold, mask = torch.eye(4)[torch.randint(4, (9, 2))], torch.ones(9, 2, 1)
+    found = descend(Bowl(), TagSimplices(), scores, mask, settings, gold)
+    assert torch.allclose(found, TagSimplices().project(scores + 1 - 2 * gold), atol=1e-3)
+    scores, gold, mask = scores[:, 0], gold[:, 0], mask[:, 0]
+    found = descend(Bowl(steepness=4), LabelBox(), scores, mask, settings, gold)
+    assert torch.allclose(found, ((scores - 2 * gold) / 2).clamp(0, 1), atol=1e-3)

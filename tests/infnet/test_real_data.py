@@ -4,7 +4,7 @@ import pytest
 
 from amortize_cli.infnet.multilabel.data import Schema
 from amortize_cli.infnet.readers.arff import read_arff
-from amortize_cli.infnet.readers.conll import read_tagged, read_untagged
+from amortize_cli.infnet.readers.conll import read_sentences, read_tagged
 from amortize_cli.infnet.readers.label_list import find_labels
 from amortize_cli.infnet.readers.lexicons import read_clusters
 from amortize_cli.infnet.settings import Columns
@@ -25,6 +25,6 @@ def test_twitter_files(shared):
     path = shared / "data" / "twpos" / "daily547.conll"
     tweets = [each.tokens for each in read_tagged(path, Columns())]
     assert (len(tweets), sum(map(len, tweets))) == (547, 7707)
-    assert [each.tokens for each in read_untagged(path, Columns())] == tweets
+    assert [each.tokens for each in read_sentences(path, Columns())] == tweets
     clusters = read_clusters(shared / "data" / "twitter-clusters" / "6mpaths")
     assert (len(clusters), len(set(clusters.values()))) == (111844, 800)

@@ -1,7 +1,7 @@
 import pytest
 
 from amortize_cli.base.errors import InputError
-from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
+from amortize_cli.infnet.readers.conll import Sentence, read_sentences, read_tagged
 from amortize_cli.infnet.readers.lexicons import read_clusters, read_vectors
 from amortize_cli.infnet.settings import Columns
 
@@ -34,7 +34,11 @@ SPELLINGS = {
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_gives_the_same_sentences(write, text):
     assert read_tagged(write(text), Columns()) == SENTENCES
-    untagged = read_untagged(write(text), Columns(), tags=TAGS)
+    assert read_sentences(write(text), Columns(), tags=TAGS) == SENTENCES
+
+
+def test_a_column_of_other_things_than_the_models_tags_is_no_gold(write):
+    untagged = read_sentences(write(CLEAN), Columns(), "columns", tags=["B-PER"])
     assert untagged == [Sentence(each.tokens) for each in SENTENCES]
 
 
@@ -63,7 +67,10 @@ def test_any_conllu_comment_is_skipped(write, comment, separator):
     words = "1\t#go\t#go\tX\t_\n2\t#\t#\tSYM\t_\n\n".replace("\t", separator)
     path, conllu = write((f"{comment}\n" * 3 + words) * 2), Columns(token=2, tag=4)
     assert read_tagged(path, conllu) == [Sentence(["#go", "#"], ["X", "SYM"])] * 2
-    assert read_untagged(path, conllu, tags=["X", "SYM"]) == [Sentence(["#go", "#"])] * 2
+    assert (
+        read_sentences(path, conllu, tags=["X", "SYM"])
+        == [Sentence(["#go", "#"], ["X", "SYM"])] * 2
+    )
 
 
 @pytest.mark.parametrize("separator", ["\t", " "])
@@ -72,7 +79,7 @@ def test_a_hashtag_that_starts_a_sentence_is_a_token(write, token, separator):
     tagged = write(f"{token}\tN\n1\tN\n2\tN\n\n".replace("\t", separator) * 2)
     assert read_tagged(tagged, Columns()) == [Sentence([token, "1", "2"], ["N"] * 3)] * 2
     untagged = write(f"{token}\n1\n2\n")
-    assert read_untagged(untagged, Columns(token=2, tag=4)) == [Sentence([token, "1", "2"])]
+    assert read_sentences(untagged, Columns(token=2, tag=4)) == [Sentence([token, "1", "2"])]
 
 
 @pytest.mark.parametrize(
@@ -104,28 +111,28 @@ def test_bad_columns_name_the_line_and_the_cause(write, text, message):
     ],
 )
 def test_untagged_text_has_a_token_or_a_sentence_on_each_line(write, text, expected):
-    assert [each.tokens for each in read_untagged(write(text), Columns(), tags=TAGS)] == expected
+    assert [each.tokens for each in read_sentences(write(text), Columns(), tags=TAGS)] == expected
 
 
 @pytest.mark.parametrize("text", ["1\tI win\n2\tgo team go\n", "I\twin\ngo\tteam\n"])
 def test_a_tab_alone_does_not_make_columns(write, text):
     with pytest.raises(InputError, match="pass --layout columns or --layout lines"):
-        read_untagged(write(text), Columns(), tags=TAGS)
+        read_sentences(write(text), Columns(), tags=TAGS)
 
 
 def test_a_model_of_conllu_reads_simpler_files_whole_or_refuses(write):
     conllu = Columns(token=2, tag=4)
-    assert read_untagged(write("won\n2-1\n3.5\n"), conllu) == [Sentence(["won", "2-1", "3.5"])]
+    assert read_sentences(write("won\n2-1\n3.5\n"), conllu) == [Sentence(["won", "2-1", "3.5"])]
     with pytest.raises(InputError, match=r"pass --set columns\.token=1"):
-        read_untagged(write("I\tO\nwin\tV\n"), conllu, tags=TAGS)
+        read_sentences(write("I\tO\nwin\tV\n"), conllu, tags=TAGS)
 
 
 def test_an_ambiguous_layout_is_not_guessed(write):
     path = write("I pron\nwin verb\n\ngo verb\n")
     with pytest.raises(InputError, match="pass --layout columns or --layout lines"):
-        read_untagged(path, Columns(), tags=TAGS)
-    assert read_untagged(path, Columns(), "columns")[0].tokens == ["I", "win"]
-    assert read_untagged(path, Columns(), "lines")[0].tokens == ["I", "pron"]
+        read_sentences(path, Columns(), tags=TAGS)
+    assert read_sentences(path, Columns(), "columns")[0].tokens == ["I", "win"]
+    assert read_sentences(path, Columns(), "lines")[0].tokens == ["I", "pron"]
 
 
 @pytest.mark.parametrize(

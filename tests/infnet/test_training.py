@@ -1,13 +1,15 @@
 """Whole trainings on synthetic data."""
 
 import copy
+from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 import torch
 
 from amortize_cli.infnet.epochs import Trainer
-from amortize_cli.infnet.phases import train_jointly
+from amortize_cli.infnet.phases import train_jointly, train_spen
 from amortize_cli.infnet.readers.conll import Sentence
 from amortize_cli.infnet.settings import HINGES, read_settings
 from amortize_cli.infnet.tagging.features import listed_form
@@ -53,6 +55,39 @@ def test_the_energy_lowers_the_hinge_and_the_network_raises_it(data, still, dire
     )
     hinges = [float(message.split()[-1]) for message in messages]
     assert np.sign(hinges[-1] - hinges[0]) == direction
+
+
+@pytest.mark.parametrize(
+    ("build", "tag_lm"), [(classifier, 0), (tagger, 0), (tagger, 0.2)], ids=["labels", "tags", "lm"]
+)
+def test_spen_trains_the_same_energy_without_a_network(data, build, tag_lm):
+    model, test = build(data, "method=spen", f"tag_lm.weight={tag_lm}")
+    joint, _ = build(data, f"tag_lm.weight={tag_lm}")
+    assert model.inferences[0] == "descent" and not hasattr(model, "network")
+    assert model.evaluate(test)[model.metric] > 90
+    assert model.energy.state_dict().keys() == joint.energy.state_dict().keys()
+    assert same_weights(model.energy.unary.encoder, joint.energy.unary.encoder)
+    assert not same_weights(model.energy.unary.output, model.local.output)
+
+
+def test_spen_lowers_the_structured_hinge_as_enumeration_finds_it(data):
+    overrides = "method=spen", "local.epochs=1", "network.dropout=0", "spen.epochs=30"
+    model, test = classifier(data, *overrides, "spen.learning_rate=0.03")
+    (batch,) = test.batches(len(test), model.device)
+
+    @torch.no_grad()
+    def hinge():
+        energy = partial(model.energy.eval(), model.energy.unary(batch), mask=batch.mask)
+        sets = [torch.tensor(bits).expand_as(batch.gold) for bits in product([0.0, 1.0], repeat=4)]
+        gains = [(y != batch.gold).sum(1) + energy(batch.gold) - energy(y) for y in sets]
+        return torch.stack(gains).amax(0).mean().item()
+
+    model.energy = model.new_energy()
+    model.energy.unary.load_state_dict(model.local.state_dict())
+    before, messages = hinge(), []
+    train_spen(model, Trainer(test, None, model.device, np.random.default_rng(0), messages.append))
+    assert hinge() < before / 2
+    assert float(messages[-1].split()[-1]) == pytest.approx(hinge(), rel=0.25)
 
 
 def test_a_network_stands_in_for_viterbi_and_leaves_the_crf_alone(data):

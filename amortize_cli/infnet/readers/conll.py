@@ -34,7 +34,7 @@ def read_tagged(path: Path, columns: Columns) -> list[Sentence]:
     """Read one token and its tag from each line; empty lines end sentences."""
     blocks = _blocks(path, columns)
     width = _common_width(path, blocks, "give every token the same columns")
-    tag = columns.tag - 1 if columns.tag > 0 else width + columns.tag
+    tag = _tag_index(columns, width)
     if not 0 <= tag < width or tag == columns.token - 1:
         raise line_error(
             path,
@@ -42,26 +42,40 @@ def read_tagged(path: Path, columns: Columns) -> list[Sentence]:
             f"no tag among its {width} column(s): write a token, a tab and a tag on each line, "
             "or correct columns.tag in the settings",
         )
-    return [
-        Sentence(tokens, [fields[tag] for _, fields in block])
-        for tokens, block in zip(_tokens(path, blocks, columns), blocks, strict=True)
-    ]
+    return _tagged(path, blocks, columns, tag)
 
 
-def read_untagged(
+def read_sentences(
     path: Path, columns: Columns, layout: str = "auto", tags: Collection[str] = ()
 ) -> list[Sentence]:
-    """Read tokens alone. Knowing the `tags` helps `layout` ``auto`` to recognise columns."""
+    """Read tokens, and their tags only if the column for those mostly holds known `tags`.
+
+    Knowing the `tags` also helps `layout` ``auto`` to recognise columns.
+    """
     blocks = _blocks(path, columns, tags)
     if layout == "lines" or (layout == "auto" and not _has_columns(path, blocks, columns, tags)):
         return [Sentence(line.split()) for _, line in numbered_lines(path) if line.split()]
-    _common_width(path, blocks, "give every token the same columns, or pass --layout lines")
-    if columns.token > 1 and _tag_columns(blocks, tags) == [columns.token]:
+    width = _common_width(path, blocks, "give every token the same columns, or pass --layout lines")
+    tag_columns = _tag_columns(blocks, tags)
+    if columns.token > 1 and tag_columns == [columns.token]:
         raise InputError(
             f"{path} has tags in column {columns.token}, where the model was trained to find "
             "tokens: pass --set columns.token=1"
         )
+    if (tag := _tag_index(columns, width)) + 1 in tag_columns:
+        return _tagged(path, blocks, columns, tag)
     return [Sentence(tokens) for tokens in _tokens(path, blocks, columns)]
+
+
+def _tag_index(columns: Columns, width: int) -> int:
+    return columns.tag - 1 if columns.tag > 0 else width + columns.tag
+
+
+def _tagged(path: Path, blocks: list[_Block], columns: Columns, tag: int) -> list[Sentence]:
+    return [
+        Sentence(tokens, [fields[tag] for _, fields in block])
+        for tokens, block in zip(_tokens(path, blocks, columns), blocks, strict=True)
+    ]
 
 
 def _blocks(path: Path, columns: Columns, tags: Collection[str] = ()) -> list[_Block]:

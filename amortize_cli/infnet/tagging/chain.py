@@ -60,14 +60,26 @@ class ChainEnergy(Energy):
         The forward pass keeps scores and no back-pointers, since ``amax`` is several times
         faster than ``max``. The backward pass finds the one pointer that it needs again.
         """
-        steps, present = scores.unbind(1), mask.bool().unbind(1)
-        best = [self.start + steps[0]]
-        for step, here in zip(steps[1:], present[1:], strict=True):
-            extended = (best[-1][:, :, None] + self.transitions).amax(1) + step
-            best.append(torch.where(here, extended, best[-1]))
+        best, present = self._best_prefixes(scores, mask), mask.bool().unbind(1)
         into = self.transitions.T.contiguous()
         tags = [(best[-1] + self.end).argmax(1)]
         for before, here in zip(best[-2::-1], present[:0:-1], strict=True):
             previous = (before + into.index_select(0, tags[-1])).argmax(1)
             tags.append(torch.where(here[:, 0], previous, tags[-1]))
         return torch.stack(tags[::-1], 1)
+
+    def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:
+        """For each position and tag, -E of the best sequence with that tag there."""
+        rests = [self.end.expand_as(scores[:, 0])]
+        for step, here in zip(scores.unbind(1)[:0:-1], mask.bool().unbind(1)[:0:-1], strict=True):
+            extended = (self.transitions + (step + rests[-1])[:, None]).amax(2)
+            rests.append(torch.where(here, extended, rests[-1]))
+        return torch.stack(self._best_prefixes(scores, mask), 1) + torch.stack(rests[::-1], 1)
+
+    def _best_prefixes(self, scores: Tensor, mask: Tensor) -> list[Tensor]:
+        """For each position, the highest score up to there of a sequence that ends in each tag."""
+        best = [self.start + scores[:, 0]]
+        for step, here in zip(scores.unbind(1)[1:], mask.bool().unbind(1)[1:], strict=True):
+            extended = (best[-1][:, :, None] + self.transitions).amax(1) + step
+            best.append(torch.where(here, extended, best[-1]))
+        return best

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from torch import Tensor
 
 from amortize_cli.infnet.batches import Batch, LocalNetwork
 from amortize_cli.infnet.model import INFERENCES_OF, Model
-from amortize_cli.infnet.readers.conll import Sentence, read_tagged, read_untagged
+from amortize_cli.infnet.readers.conll import Sentence, read_sentences, read_tagged
 from amortize_cli.infnet.settings import Settings
 from amortize_cli.infnet.spaces import TagSimplices
 from amortize_cli.infnet.tagging.chain import ChainEnergy
@@ -22,12 +23,11 @@ from amortize_cli.infnet.tagging.data import Text
 from amortize_cli.infnet.tagging.encoder import BiLSTM
 from amortize_cli.infnet.tagging.features import Vocabulary
 from amortize_cli.infnet.tagging.language_model import TagLanguageModel
-from amortize_cli.infnet.tagging.scores import tag_scores
+from amortize_cli.infnet.tagging.scores import mark_spans, tag_scores
 
 
 class Tagger(Model):
     space = TagSimplices()
-    metric = "accuracy"
     inference_batch_size = 128
     energy: ChainEnergy
 
@@ -36,6 +36,8 @@ class Tagger(Model):
     ) -> None:
         super().__init__(settings)
         self.tags, self.vocabulary, self.vectors = tags, vocabulary, vectors
+        # Most words lie outside every span, so accuracy would favour finding none.
+        self.metric = "f1" if mark_spans(tags) else "accuracy"
         self.initialise()
 
     @property
@@ -70,7 +72,7 @@ class Tagger(Model):
         return self.encode(sentences)
 
     def read_unlabelled(self, paths: Sequence[Path], layout: str = "auto") -> Text:
-        files = [read_untagged(path, self.settings.columns, layout, self.tags) for path in paths]
+        files = [read_sentences(path, self.settings.columns, layout, self.tags) for path in paths]
         return self.encode([sentence for file in files for sentence in file])
 
     def infer(self, batch: Batch, inference: str) -> Tensor:
@@ -78,22 +80,35 @@ class Tagger(Model):
             return super().infer(batch, inference)
         return torch.eye(len(self.tags), device=self.device)[self._best_tags(batch, inference)]
 
-    @torch.no_grad()
     def decode(self, examples: Text, inference: str | None = None) -> list[np.ndarray]:
         """Return the indices of each sentence's tags."""
-        inference = self.eval().chosen(inference)
-        decoded: dict[int, np.ndarray] = {}
+        return self._by_sentence(
+            examples, partial(self._best_tags, inference=self.chosen(inference))
+        )
+
+    def word_scores(self, examples: Text, inference: str | None = None) -> list[np.ndarray]:
+        """Return each sentence's (word, tag) scores. A word's highest is its predicted tag."""
+        return self._by_sentence(examples, partial(self._scores, inference=self.chosen(inference)))
+
+    @torch.no_grad()
+    def _by_sentence(self, examples: Text, compute: Callable[[Batch], Tensor]) -> list[np.ndarray]:
+        self.eval()
+        padded: dict[int, np.ndarray] = {}
         for batch in examples.without_tags().batches(self.inference_batch_size, self.device):
-            best = self._best_tags(batch, inference).cpu().numpy()
-            decoded.update(zip(batch.rows.tolist(), best, strict=True))
-        return [decoded[row][: len(types)] for row, types in enumerate(examples.types)]
+            padded.update(zip(batch.rows.tolist(), compute(batch).cpu().numpy(), strict=True))
+        return [padded[row][: len(types)] for row, types in enumerate(examples.types)]
 
     def _best_tags(self, batch: Batch, inference: str) -> Tensor:
         if inference == "viterbi":
             return self.energy.viterbi(self.energy.unary(batch), batch.mask)
+        return self._scores(batch, inference).argmax(-1)
+
+    def _scores(self, batch: Batch, inference: str) -> Tensor:
+        if inference == "viterbi":
+            return self.energy.max_marginals(self.energy.unary(batch), batch.mask)
         if inference == "descent":
-            return self.infer(batch, inference).argmax(-1)
-        return (self.local if inference == "local" else self.network)(batch).argmax(-1)
+            return self.infer(batch, inference)
+        return (self.local if inference == "local" else self.network)(batch)
 
     def predict(self, examples: Text, inference: str | None = None) -> list[list[str]]:
         return [[self.tags[tag] for tag in tags] for tags in self.decode(examples, inference)]
@@ -101,6 +116,11 @@ class Tagger(Model):
     def evaluate(self, examples: Text, inference: str | None = None) -> dict[str, float]:
         gold = [sentence.tags or [] for sentence in examples.sentences]
         return tag_scores(self.predict(examples, inference), gold)
+
+    def calibrate(self, dev: Any, inference: str) -> float:
+        # There is no F1 if neither side has a span, and then every tag is right.
+        scores = self.evaluate(dev, inference)
+        return scores.get(self.metric, scores["accuracy"])
 
     def rendered(self, examples: Text, predictions: list[list[str]]) -> Iterator[str]:
         for sentence, tags in zip(examples.sentences, predictions, strict=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -13,14 +13,17 @@ from amortize_cli.structures.tag_spans import find_spans
 _SPAN_TAG = re.compile(r"O|[BIESLU]-.+")
 
 
+def mark_spans(tags: Collection[str]) -> bool:
+    return any(tag != "O" for tag in tags) and all(map(_SPAN_TAG.fullmatch, tags))
+
+
 def tag_scores(predicted: Sequence[list[str]], gold: Sequence[list[str]]) -> dict[str, float]:
     """Return token accuracy, and the F1 of whole spans where the tags are BIO or BIOES."""
     pairs = [pair for both in zip(predicted, gold, strict=True) for pair in zip(*both, strict=True)]
     scores = {"accuracy": 100 * sum(ours == theirs for ours, theirs in pairs) / len(pairs)}
-    if all(map(_SPAN_TAG.fullmatch, {tag for pair in pairs for tag in pair})):
+    if mark_spans({tag for pair in pairs for tag in pair}):
         found, wanted = _spans(predicted), _spans(gold)
-        if found or wanted:
-            scores["f1"] = 200 * len(found & wanted) / (len(found) + len(wanted))
+        scores["f1"] = 200 * len(found & wanted) / (len(found) + len(wanted))
     return {**scores, "sentences": len(gold), "tokens": len(pairs)}
 
 
