@@ -158,7 +158,7 @@ def srl_corpus(path: Path, count: int, seed: int = 0, softmax: bool = True) -> N
         write_srl_scores(Path(folder, "scores.jsonl"), count, seed)
         table = ScoresTable(Path(folder, "scores.jsonl"))
         table.dtype = np.float32
-        import_srl(table, path, softmax)
+        import_srl(table, path, 1.0 if softmax else None)
 
 
 def knapsack_corpus(path: Path, count: int, seed: int = 0, items: int = 48) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from benchmarks import harness
-from benchmarks.catalog import Catalog
+from benchmarks.catalog import Catalog, MissingCorpus
 from benchmarks.peers import GENERAL_PEERS
 from benchmarks.race import Race, race
 from benchmarks.reference import check
@@ -32,10 +32,6 @@ def fastest(call: Callable[[], Any], count: int, repeats: int) -> tuple[float, A
         start, result = time.perf_counter(), call()
         times.append(time.perf_counter() - start)
     return 1e6 * min(times) / count, result
-
-
-class MissingCorpus(Exception):
-    """A section cannot run on the corpora that were picked."""
 
 
 @dataclass

@@ -27,6 +27,10 @@ ALWAYS_SYNTHETIC = (*families.FAMILIES, *RARELY_REPEATED)
 WARM_SCORES = "srl-warm.scores.parquet"
 
 
+class MissingCorpus(Exception):
+    """A section cannot run on the corpora that were picked."""
+
+
 class Catalog:
     """The real corpora in `folder`, or stand-ins without it, and the synthetic ones.
 
@@ -71,6 +75,16 @@ class Catalog:
         else:
             generator, count, first_seed = (STAND_INS | RARELY_REPEATED)[name]
             synthetic.CORPORA[generator](path, count, first_seed + self.seed)
+
+    def scores(self, name: str) -> Path:
+        """The logits that an SRL corpus is imported from."""
+        if self.folder:
+            if not (path := self.folder / f"{name}.scores.parquet").exists():
+                raise MissingCorpus(str(path))
+        elif not (path := self.scratch / f"{name}.scores.jsonl").exists():
+            _, count, first_seed = STAND_INS[name]
+            synthetic.write_srl_scores(path, count, first_seed + self.seed)
+        return path
 
     def family(self, name: str) -> list[blocks.Block]:
         return self.arranged(families.generate(name, self.seed, self.scale))

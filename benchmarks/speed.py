@@ -8,8 +8,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.bench import Bench, MissingCorpus
-from benchmarks.catalog import Catalog
+from benchmarks.bench import Bench
+from benchmarks.catalog import Catalog, MissingCorpus
 from benchmarks.harness import note
 from benchmarks.sections.bounds import bounds
 from benchmarks.sections.caches import rerun, warm
@@ -23,12 +23,13 @@ from benchmarks.sections.paper import paper
 from benchmarks.sections.process import process
 from benchmarks.sections.ranks import ranks
 from benchmarks.sections.structures import tours, words
+from benchmarks.sections.temperature import temperature
 
 SECTIONS = {
     one.__name__: one
     for one in (
         leads, peers, interfaces, words, tours, ranks, locks, bounds, deadlines, explain, export,
-        warm, rerun, process, paper,
+        warm, rerun, process, paper, temperature,
     )
 }  # fmt: skip
 

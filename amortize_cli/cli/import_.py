@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import click
 
 from amortize_cli.base.errors import SettingsError
 from amortize_cli.base.files import check_output
+from amortize_cli.cli.options import together
 from amortize_cli.cli.paths import INPUT_FILE, OUTPUT_FILE, announce
 
 FAMILY_NAMES = ("one-label", "overlap", "unique", "references", "continuations", "legal")
@@ -18,9 +20,6 @@ SENTENCE_START, SENTENCE_END = "<s>", "</s>"
 force_option = click.option("--force", is_flag=True, help="Replace an existing output file.")
 _corpus_option = click.option(
     "-o", "--output", type=OUTPUT_FILE, required=True, help="The corpus to write, as Parquet."
-)
-_word_softmax_option = click.option(
-    "--softmax", is_flag=True, help="Turn each word's scores into probabilities."
 )
 labels_option = click.option(
     "--labels",
@@ -41,6 +40,31 @@ def scores_options(function: Callable[..., Any]) -> Callable[..., Any]:
         "--inclusive-ends", is_flag=True, help="A span's end is its last word, not the next one."
     )
     return labels_option(null_label(inclusive_ends(function)))
+
+
+def _softmax_options(scored: str) -> Callable[..., Any]:
+    return together(
+        click.option(
+            "--softmax", is_flag=True, help=f"Turn each {scored}'s scores into probabilities."
+        ),
+        click.option(
+            "--temperature",
+            type=float,
+            metavar="T",
+            help="Divide the scores by T before the softmax. Below 1 it sharpens.  [default: 1]",
+        ),
+    )
+
+
+def _temperature(softmax: bool, temperature: float | None) -> float | None:
+    """Return that of the softmax, or None for none."""
+    if temperature is None:
+        return 1.0 if softmax else None
+    if not softmax:
+        raise SettingsError("--temperature is that of the softmax: add --softmax")
+    if not 0 < temperature < math.inf:
+        raise SettingsError("--temperature must be a finite number above 0")
+    return temperature
 
 
 def label_files(labels: str | None) -> list[Path]:
@@ -72,7 +96,7 @@ def command() -> None:
 @command.command()
 @click.argument("scores", type=INPUT_FILE)
 @_corpus_option
-@click.option("--softmax", is_flag=True, help="Turn each candidate's scores into probabilities.")
+@_softmax_options("candidate")
 @click.option(
     "--without",
     type=click.Choice(FAMILY_NAMES, case_sensitive=False),
@@ -85,6 +109,7 @@ def srl(
     scores: Path,
     output: Path,
     softmax: bool,
+    temperature: float | None,
     without: tuple[str, ...],
     labels: str | None,
     null_label: str | None,
@@ -115,9 +140,10 @@ def srl(
     from amortize_cli.formats.srl.importer import import_srl
     from amortize_cli.formats.srl.scores import ScoresTable
 
+    temperature = _temperature(softmax, temperature)
     _check_corpus(output, force, scores, *label_files(labels))
     table = ScoresTable(scores, parse_labels(labels), null_label, inclusive_ends)
-    _announce(import_srl(table, output, softmax, FAMILIES - set(without)), output)
+    _announce(import_srl(table, output, temperature, FAMILIES - set(without)), output)
 
 
 @command.command()
@@ -143,7 +169,7 @@ def srl(
     metavar="LABEL",
     help="A label, or a type of span, that a sentence has at most once. May be repeated.",
 )
-@_word_softmax_option
+@_softmax_options("word")
 @labels_option
 @click.option(
     "--allow-unknown-gold", is_flag=True, help="Count a gold label that has no scores as missed."
@@ -154,6 +180,7 @@ def tags(
     output: Path,
     forbid: tuple[tuple[str, str], ...],
     softmax: bool,
+    temperature: float | None,
     labels: str | None,
     allow_unknown_gold: bool,
     force: bool,
@@ -179,6 +206,7 @@ def tags(
     from amortize_cli.formats.words.importer import import_words
     from amortize_cli.formats.words.table import TagsTable
 
+    temperature = _temperature(softmax, temperature)
     _check_corpus(output, force, scores, *label_files(labels))
     forbidden = [
         (None if first == SENTENCE_START else first, None if second == SENTENCE_END else second)
@@ -187,16 +215,23 @@ def tags(
     if (None, None) in forbidden:
         raise SettingsError("--forbid needs a label on at least one side")
     table = TagsTable(scores, parse_labels(labels), forbidden=forbidden, **rules)
-    _announce(import_words(table, output, softmax, allow_unknown_gold), output)
+    _announce(import_words(table, output, temperature, allow_unknown_gold), output)
 
 
 @command.command()
 @click.argument("scores", type=INPUT_FILE)
 @_corpus_option
 @click.option("--many-roots", is_flag=True, help="Let several words take the root as their head.")
-@_word_softmax_option
+@_softmax_options("word")
 @force_option
-def arcs(scores: Path, output: Path, many_roots: bool, softmax: bool, force: bool) -> None:
+def arcs(
+    scores: Path,
+    output: Path,
+    many_roots: bool,
+    softmax: bool,
+    temperature: float | None,
+    force: bool,
+) -> None:
     """Make a corpus from a dependency parser's scores.
 
     SCORES is Parquet or JSON Lines, with one sentence a row. Each of n words has n + 1 scores:
@@ -217,8 +252,9 @@ def arcs(scores: Path, output: Path, many_roots: bool, softmax: bool, force: boo
     from amortize_cli.formats.words.importer import import_words
     from amortize_cli.formats.words.table import ArcsTable
 
+    temperature = _temperature(softmax, temperature)
     _check_corpus(output, force, scores)
-    _announce(import_words(ArcsTable(scores, many_roots), output, softmax), output)
+    _announce(import_words(ArcsTable(scores, many_roots), output, temperature), output)
 
 
 @command.command()

@@ -9,7 +9,8 @@ from importlib.util import find_spec
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from benchmarks.bench import Bench, MissingCorpus
+from benchmarks.bench import Bench
+from benchmarks.catalog import MissingCorpus
 from benchmarks.harness import AMORTIZE, figure, print_table, timed
 
 PANDAS = "import sys, pandas; pandas.read_parquet(sys.argv[1]).to_csv(sys.argv[2], index=False)"

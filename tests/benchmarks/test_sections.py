@@ -9,13 +9,14 @@ from benchmarks import blocks, budgets, catalog, rank_peers, samples, specialist
 from benchmarks.checks import check_answers, check_ranks
 from benchmarks.peers import models_built
 from benchmarks.reference import Instance
-from benchmarks.sections import deadlines, explain, ranks
+from benchmarks.sections import deadlines, explain, ranks, temperature
 from tests import word_truth
 
 
 @pytest.fixture
 def tiny(monkeypatch):
     monkeypatch.setitem(catalog.STAND_INS, "srl-warm", ("srl", 50, 1))
+    monkeypatch.setitem(catalog.STAND_INS, "srl-test", ("srl", 20, 2))
     monkeypatch.setattr(deadlines, "HARD", dict(list(deadlines.HARD.items())[2:3]))
     for module, sizes in {
         samples: {"MOST_PROGRAMS": 12},
@@ -23,6 +24,7 @@ def tiny(monkeypatch):
         budgets: {"PROGRAMS": 12},
         ranks: {"LINEUPS": 4, "MOST_CALLS": 2},
         deadlines: {"LIMIT": 0.05, "CITIES": 12},
+        temperature: {"FACTORS": [30], "THEOREMS": ["thm3"]},
         explain: {"SIZES": [(40, 5)]},
     }.items():
         for name, size in sizes.items():
@@ -38,11 +40,12 @@ def tiny(monkeypatch):
         ("deadlines", "knapsack-3d", 2, 3 + 1),
         ("explain", "lineup", 1, 1),
         ("export", "srl-warm", 1, 1),
+        ("temperature", "srl-warm srl-test", 1, 1),
     ],
 )
 def test_a_section_prints_its_tables(tiny, capsys, section, corpus, tables, rows):
     options = "--repeats=1", "--peer-seconds=0.2", "--shuffle", "--seed=1"
-    speed.main(["--only", section, "--corpus", corpus, *options])
+    speed.main(["--only", section, "--corpus", *corpus.split(), *options])
     lines = capsys.readouterr().out.splitlines()
     assert sum(line.startswith("|---") for line in lines) == tables
     assert sum(line.startswith("| ") for line in lines) == tables + rows

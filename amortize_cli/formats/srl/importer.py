@@ -30,9 +30,15 @@ logger = logging.getLogger(__name__)
 
 
 def import_srl(
-    table: ScoresTable, path: Path, normalise: bool = False, families: frozenset[str] = FAMILIES
+    table: ScoresTable,
+    path: Path,
+    temperature: float | None = None,
+    families: frozenset[str] = FAMILIES,
 ) -> int:
-    """Write a program for each predicate of `table`, and return their number."""
+    """Write a program for each predicate of `table`, and return their number.
+
+    With a `temperature`, the scores go through a softmax.
+    """
     labels = table.labels
     if families & {"unique", "legal"} and not any(map(is_core, labels.roles)):
         logger.warning("no label is a core role such as A0 or ARG0, so any role may repeat")
@@ -50,7 +56,7 @@ def import_srl(
         "inclusive_ends": table.inclusive_ends,
     }
     schema = schema.with_metadata({METADATA_KEY: json.dumps(reading)})
-    return write_rows(path, _programs(table, normalise, families), schema)
+    return write_rows(path, _programs(table, temperature, families), schema)
 
 
 def span_name(label: str, span: Span) -> str:
@@ -58,7 +64,9 @@ def span_name(label: str, span: Span) -> str:
     return f"{label}[{span[0]}:{span[1]}]"
 
 
-def _programs(table: ScoresTable, normalise: bool, families: frozenset[str]) -> Iterator[CorpusRow]:
+def _programs(
+    table: ScoresTable, temperature: float | None, families: frozenset[str]
+) -> Iterator[CorpusRow]:
     labels = table.labels
     unscored = [i for i, role in enumerate(labels.roles) if i == labels.null or is_verb(role)]
     gold_roles: Counter[str] = Counter()
@@ -70,7 +78,7 @@ def _programs(table: ScoresTable, normalise: bool, families: frozenset[str]) -> 
                 constraints=srl_constraints(
                     labels, spans, predicate.legal_roles, families, predicate.position
                 ),
-                objective=_objective(predicate.scores, normalise),
+                objective=_objective(predicate.scores, temperature),
                 id=predicate.id,
                 class_key=f"{predicate.lemma or ''}/{len(spans)}",
                 names=pa.concat_arrays([_names(labels, span) for span in spans]) if spans else [],
@@ -103,13 +111,11 @@ def _names(labels: LabelSet, span: Span) -> pa.Array:
     return pa.array([span_name(label, span) for label in labels.names], pa.string())
 
 
-def _objective(scores: np.ndarray, normalise: bool) -> np.ndarray:
-    if not normalise:
+def _objective(scores: np.ndarray, temperature: float | None) -> np.ndarray:
+    if temperature is None:
         return scores.ravel()
-    widths = np.full(*scores.shape)
-    return softmax(
-        scores.ravel(), widths, "every score of candidate {} is -inf: leave it out".format
-    )
+    refusal = "every score of candidate {} is -inf: leave it out".format
+    return softmax(scores.ravel(), np.full(*scores.shape), temperature, refusal)
 
 
 def _scored_gold(predicate: Predicate) -> dict[Span, str]:

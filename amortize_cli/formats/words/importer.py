@@ -29,9 +29,15 @@ METADATA_KEY = b"amortize.words"
 
 
 def import_words(
-    table: WordsTable, path: Path, normalise: bool = False, allow_unknown_gold: bool = False
+    table: WordsTable,
+    path: Path,
+    temperature: float | None = None,
+    allow_unknown_gold: bool = False,
 ) -> int:
-    """Write a program for each sentence of `table`, and return their number."""
+    """Write a program for each sentence of `table`, and return their number.
+
+    With a `temperature`, the scores go through a softmax.
+    """
     gold_columns = ("gold", "gold_missed") if allow_unknown_gold else ("gold",)
     schema = corpus_schema(
         "structure",
@@ -54,7 +60,7 @@ def import_words(
                 columns = {
                     "id": as_column(sentences.ids, schema.field("id")),
                     "class_key": from_strings(_class_keys(sentences, table.has_lemmas)),
-                    "objective": _lists(_objectives(sentences, normalise), sizes),
+                    "objective": _lists(_objectives(sentences, temperature), sizes),
                     "structure": pa.DictionaryArray.from_arrays(codes, text),
                 }
                 if table.has_gold:
@@ -79,7 +85,7 @@ def _lists(values: np.ndarray, counts: np.ndarray) -> pa.Array:
     return pa.ListArray.from_arrays(from_numpy(offsets), from_numpy(values))
 
 
-def _objectives(sentences: Sentences, normalise: bool) -> np.ndarray:
+def _objectives(sentences: Sentences, temperature: float | None) -> np.ndarray:
     scores, widths, structure = sentences.scores, sentences.widths, sentences.structure
     starts = widths.cumsum() - widths
     loops = starts + sentences.positions + 1 if isinstance(structure, Tree) else starts[:0]
@@ -93,8 +99,10 @@ def _objectives(sentences: Sentences, normalise: bool) -> np.ndarray:
             f"{'null or NaN' if np.isnan(scores[at]) else scores[at]}: use a number up to "
             f"{MAX_OBJECTIVE_COEFFICIENT:g}, or rule it out with -Infinity"
         )
-    if normalise:
+    if temperature is not None:
         problem = "every score is -Infinity: allow one, or drop the word if it is padding"
-        scores = softmax(scores, widths, lambda word: f"{sentences.place(word)}: {problem}")
+        scores = softmax(
+            scores, widths, temperature, lambda word: f"{sentences.place(word)}: {problem}"
+        )
     scores[loops] = 0
     return scores

@@ -55,6 +55,25 @@ def test_softmax_leaves_a_label_ruled_out(imported):
     assert imported("tags", rows, LISTED, "--softmax")["objective"] == expected
 
 
+@pytest.mark.parametrize("temperature", [1e-300, 1 / 30, 2, 1e300])
+@pytest.mark.parametrize("dtype", [pa.float32(), pa.float64()])
+def test_the_temperature_divides_the_scores(imported, temperature, dtype):
+    scores = pa.array([[[0.5, 0.25, 0.5], [1, -np.inf, 3]]], pa.list_(pa.list_(dtype)))
+    pq.write_table(pa.table({"scores": scores}), "s.parquet")
+    expected = softmax(np.array(scores[0].as_py()) / temperature, axis=1).ravel()
+    expected[4] = -np.inf
+    found = imported("tags", "s.parquet", LISTED, "--softmax", "--temperature", temperature)
+    assert found["objective"][0] == pytest.approx(expected.tolist(), rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["tags", "arcs", "srl"])
+@pytest.mark.parametrize("options", ["2", "0 --softmax", "-1 --softmax", "nan --softmax"])
+def test_a_temperature_needs_a_softmax_and_a_positive_value(amortize, kind, options):
+    words = kind, write("s.jsonl", [PARSED]), "-o", "c.parquet", "--temperature", *options.split()
+    assert "--temperature" in amortize("import", *words, status=2).stderr
+    assert not Path("c.parquet").exists()
+
+
 @pytest.mark.parametrize(("kind", "make"), [("tags", tag_scores), ("arcs", arc_scores)])
 def test_every_writer_and_layout_gives_the_same_corpus(imported, kind, make):
     rows = json.loads(json.dumps(list(make(300))))
