@@ -77,18 +77,29 @@ def cells(result: Result) -> list[str]:
         MISSING if clock is None else ESTIMATED * result.clock_speedup_estimated + ratio(clock),
         MISSING if f1 is None else f"{f1:.2f}",
     ]
+    speedup, clock_speedup, quality = (
+        figure if figure == MISSING else figure + result.caveat for figure in figures
+    )
+    if ends := result.clock_range:
+        clock_speedup += f" ({ratio(ends[0])}-{ratio(ends[1])})"
     return [
         "exact" if result.exact else "approx.",
         printable(result.label),
         count(result.first.instances),
         count(result.solver_calls),
-        *(figure if figure == MISSING else figure + result.caveat for figure in figures),
+        speedup,
+        clock_speedup,
+        quality,
         count(result.first.cache_entries_at_start),
         ", ".join(shares(result)) or MISSING,
     ]
 
 
 def notes(section: Section) -> list[str]:
+    return [*reading_notes(section), *working_notes(section)]
+
+
+def reading_notes(section: Section) -> list[str]:
     """Say whatever a reader needs so as not to misread this table."""
     results, found = section.results, []
     for seen, note in CAVEAT_NOTES.items():
@@ -98,22 +109,16 @@ def notes(section: Section) -> list[str]:
     if repeats[-1] > 1:
         span = f"{repeats[0]} to {repeats[-1]}" if len(repeats) > 1 else repeats[0]
         found.append(f"Each row is the mean of {span} runs.")
+    if any(result.clock_range for result in results):
+        found.append("In brackets are the clock speedups of the slowest and the fastest run.")
     if any(result.speedup is None for result in results):
         found.append(f"A run with {NO_CALLS} never needed the solver, so its speedup has no value.")
     if any(result.clock_speedup_estimated for result in results):
         found.append(f"{ESTIMATED} marks an estimate from timing the baseline on a sample.")
-    if any(result.clock_speedup is None or result.clock_speedup_estimated for result in results):
-        found.append("To measure clock speedups, run the corpus with --scheme baseline too.")
-    shown = {result.first.folder.resolve() for result in results}
-    baselines = dict.fromkeys(row.baseline.first.folder for row in results if row.baseline)
-    if len(baselines) > 1 or any(folder.resolve() not in shown for folder in baselines):
-        found.append(f"Clock speedups are against {' and '.join(map(str, baselines))}.")
     for result in results:
         if result.unproven and not result.approximate_by_design:
             found.append(f"{result.label} left {count(result.unproven)} answer(s) unproven.")
-        if result.unproven and (gaps := result.gaps):
-            described = gaps.describe(result.statuses.get("unknown", 0))
-            found.append(f"Gap of {result.label}: {described}.")
+            found += _gap_note(result)
         if result.first.settings.get("best"):
             later = result.unproven_later_ranks
             note = f"{result.label} gave {count(result.answers)} answers"
@@ -122,8 +127,26 @@ def notes(section: Section) -> list[str]:
         if section.metric == MIXED:
             figures = (f"{name} {f:.2f}{result.caveat}" for name, f in result.metrics.items())
             found.append(f"{result.label} has {', '.join(figures)}, each on its own rows.")
-        if result.mark:
-            found.append(f"[{result.mark}] is {result.first.folder}")
     if invalid := max(result.statuses.get("invalid", 0) for result in results):
         found.append(f"The {count(invalid)} invalid row(s) do not count towards the speedup.")
     return [printable(note) for note in found]
+
+
+def working_notes(section: Section) -> list[str]:
+    """Loose bounds, folders and advice: for whoever made the runs, not for a paper's reader."""
+    results = section.results
+    found = [note for row in results if row.approximate_by_design for note in _gap_note(row)]
+    if any(result.clock_speedup is None or result.clock_speedup_estimated for result in results):
+        found.append("To measure clock speedups, run the corpus with --scheme baseline too.")
+    shown = {result.first.folder.resolve() for result in results}
+    baselines = dict.fromkeys(row.baseline.first.folder for row in results if row.baseline)
+    if len(baselines) > 1 or any(folder.resolve() not in shown for folder in baselines):
+        found.append(f"Clock speedups are against {' and '.join(map(str, baselines))}.")
+    found += [f"[{result.mark}] is {result.first.folder}" for result in results if result.mark]
+    return [printable(note) for note in found]
+
+
+def _gap_note(result: Result) -> list[str]:
+    if not (result.unproven and result.gaps):
+        return []
+    return [f"Gap of {result.label}: {result.gaps.describe(result.statuses.get('unknown', 0))}."]

@@ -15,10 +15,11 @@ from amortize_cli.base import clock
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.files import Corpus
 from amortize_cli.problem.work import INFEASIBLE, OPTIMAL, STATUSES
+from amortize_cli.reports.input_sizes import Ruler
 from amortize_cli.reports.inspect_census import Census
 from amortize_cli.reports.inspect_sample import Reservoir, Solved, solve_within
 from amortize_cli.reports.inspect_speed import measure_speed
-from amortize_cli.reports.redundancy import Redundancy
+from amortize_cli.reports.redundancy import Redundancy, solution_hashes, tag_ngrams
 from amortize_cli.reports.verdict import verdicts
 from amortize_cli.runs.dispatch import signals_interrupt
 from amortize_cli.runs.options import RunOptions
@@ -58,7 +59,10 @@ def inspect_corpus(
         solved = solve_within(samples, seconds, bar.update)
 
     optimal, valid = solved.status == OPTIMAL, census.instances_by_size.total()
-    redundancy = Redundancy.of(solved.sizes[optimal], solved.hashes[optimal])
+    hashes, ruler = solution_hashes(solved.active_offsets, solved.active), census.rulers.ruler
+    redundancy = Redundancy.of(solved.sizes[optimal], hashes[optimal])
+    # The theorems reuse a solution within its class only.
+    per_class = Redundancy.of(solved.classes[optimal], hashes[optimal])
     limit = "memory" if len(samples) < min(sample, valid) else "sample"
     limit = "time" if len(solved.status) < len(samples) else limit
     findings: Json = {
@@ -74,8 +78,10 @@ def inspect_corpus(
         **_keys(census),
         "sampled": len(solved.status),
         "sample_limited_by": limit if len(solved.status) < valid else None,
-        **_solutions(solved, redundancy),
-        "by_size": _by_size(census, redundancy),
+        **_solutions(solved, redundancy, per_class),
+        "size_unit": f"{ruler.unit}s",
+        "by_size": _by_size(census, redundancy, ruler),
+        "tag_ngrams": _ngrams(solved, ruler),
     }
     findings |= measure_speed(samples, solved, classifying, valid, findings["classes"], seconds)
     return findings | verdicts(findings)
@@ -143,14 +149,11 @@ def _keys(census: Census) -> Json:
     }
 
 
-def _solutions(solved: Solved, redundancy: Redundancy) -> Json:
+def _solutions(solved: Solved, redundancy: Redundancy, per_class: Redundancy) -> Json:
     def named(names: tuple[str, ...], codes: np.ndarray) -> dict[str, int]:
         return {names[code]: count for code, count in Counter(codes.tolist()).most_common()}
 
-    optimal = solved.status == OPTIMAL
-    # The theorems reuse a solution within its class only.
-    per_class = Redundancy.of(solved.classes[optimal], solved.hashes[optimal])
-    proven, counts = optimal | (solved.status == INFEASIBLE), redundancy.counts
+    proven, counts = np.isin(solved.status, (OPTIMAL, INFEASIBLE)), redundancy.counts
     return {
         "statuses": named(STATUSES, solved.status),
         "sources": named(source_names(), solved.source),
@@ -170,7 +173,7 @@ def _solutions(solved: Solved, redundancy: Redundancy) -> Json:
     }
 
 
-def _by_size(census: Census, redundancy: Redundancy) -> list[Json]:
+def _by_size(census: Census, redundancy: Redundancy, ruler: Ruler) -> list[Json]:
     sizes, instances, solutions = (array.tolist() for array in redundancy.by_size())
     solved, distinct = (dict(zip(sizes, each, strict=True)) for each in (instances, solutions))
     # The last entry of a size wins, and backwards that is its most frequent solution.
@@ -183,6 +186,15 @@ def _by_size(census: Census, redundancy: Redundancy) -> list[Json]:
             "solved": solved.get(size, 0),
             "distinct_solutions": distinct.get(size, 0),
             "top_solution_instances": top.get(size, 0),
+            "size": ruler.size(size),
         }
         for size, count in sorted(census.instances_by_size.items())
     ]
+
+
+def _ngrams(solved: Solved, ruler: Ruler) -> list[Json]:
+    if not ruler.tag_count:
+        return []
+    lengths, optimal = np.diff(solved.active_offsets), solved.status == OPTIMAL
+    found = tag_ngrams(lengths[optimal], solved.active[optimal.repeat(lengths)], ruler.tag_count)
+    return [ngrams._asdict() for ngrams in found]

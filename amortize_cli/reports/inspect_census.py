@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from amortize_cli.formats.corpus.decode import Rows
+from amortize_cli.reports.input_sizes import RulerSearch
 from amortize_cli.schedule.batch import Batch
 from amortize_cli.structures.base import Structure, Structured
 
@@ -26,6 +27,7 @@ class Census:
         self.faults_by_column: Counter[str] = Counter()
         self.lengths_by_structure: dict[Structure, Counter[int]] = {}
         self.with_own_rows: Counter[Structure] = Counter()
+        self.rulers = RulerSearch()
         self.first_fault: str | None = None
         self.classes_complete = self.keys_complete = True
         self.sharing_a_matrix = 0
@@ -39,6 +41,8 @@ class Census:
         self.sharing_a_matrix += batch.count_sharing()
         codes = dict(zip(rows.key_hashes().tolist(), rows.key_codes.tolist(), strict=True))
         for constraints, keys in batch.keys_by_class():
+            if constraints.fingerprint not in self.instances_by_class:
+                self.rulers.add(constraints)
             self._add_class(constraints.fingerprint, constraints.variables, len(keys))
             if isinstance(constraints, Structured):
                 self._add_structured(constraints, len(keys))

@@ -16,7 +16,6 @@ from amortize_cli.base.settings import Settings
 from amortize_cli.formats.corpus.decode import Rows
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.limits import Limits
-from amortize_cli.reports.redundancy import solution_hashes
 from amortize_cli.schedule.batch import Batch, Programs, Sample, Shared
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.structures.base import Structured
@@ -86,7 +85,8 @@ class Solved(NamedTuple):
 
     sizes: np.ndarray
     classes: np.ndarray
-    hashes: np.ndarray
+    active_offsets: np.ndarray
+    active: np.ndarray
     status: np.ndarray
     source: np.ndarray
     decomposed: int  # how many of them were answered in independent parts
@@ -103,7 +103,8 @@ def solve_within(
     """Solve with `auto` in rounds. An unfinished round is dropped: its easy rows came first."""
     engine = Engine(Settings(time_limit=SOLVE_SHARE * seconds), memory=ENGINE_BYTES)
     deadline, done, decomposed = clock.now() + seconds, 0, 0
-    hashes, (status, source) = np.zeros(len(samples), np.uint64), np.zeros((2, len(samples)), int)
+    ones, status, source = np.zeros((3, len(samples)), int)
+    active = [np.zeros(0, np.int32)]
 
     def pulse() -> None:
         if clock.now() > deadline:
@@ -118,14 +119,16 @@ def solve_within(
             batch.solve(engine)
             answers = batch.answers()
             spent += clock.now() - started
-            hashes[here] = solution_hashes(answers.active_offsets, answers.active)
+            ones[here] = np.diff(answers.active_offsets)
+            active.append(answers.active[: answers.active_offsets[-1]].copy())
             status[here], source[here] = answers.status, answers.source
             done += len(answers.status)
             decomposed = min(engine.context.counts["decomposed"], done)
             progress(len(answers.status))
     sizes = np.array([sample.constraints.variables for sample in samples[:done]], np.int64)
     _, classes = _numbered(samples[:done])
-    return Solved(sizes, classes, hashes[:done], status[:done], source[:done], decomposed, spent)
+    lists = np.append(0, ones[:done].cumsum()), np.concatenate(active)
+    return Solved(sizes, classes, *lists, status[:done], source[:done], decomposed, spent)
 
 
 def _numbered(samples: list[Sample]) -> tuple[list[Constraints], np.ndarray]:

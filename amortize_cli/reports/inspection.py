@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 from amortize_cli.reports.cells import MISSING, Column, percent, printable
@@ -9,17 +10,8 @@ from amortize_cli.reports.terminal import grid, wrap
 from amortize_cli.reports.verdict import rounded, speed
 
 MAX_SIZE_ROWS, MAX_STRUCTURES = 24, 5
-SIZE_COLUMNS = [
-    Column(heading, True)
-    for heading in (
-        "Variables",
-        "Instances",
-        "Classes",
-        "Solved",
-        "Distinct solutions",
-        "Top solution",
-    )
-]
+SIZE_HEADINGS = ("Instances", "Classes", "Solved", "Distinct solutions", "Top solution")
+NGRAM_HEADINGS = ("Tag n-grams", "Occurrences", "Distinct", "Repeats")
 SAMPLE_LIMITS = {
     "sample": "raise --sample for more",
     "time": "time ran out; raise --seconds for more",
@@ -37,8 +29,9 @@ def describe(findings: Json, width: int) -> str:
     blocks = [
         paragraph([f"Speed: {speed(findings)}", *_measured(findings), *_why(findings)]),
         paragraph(_corpus(findings)),
-        _sizes(findings["by_size"]),
+        _sizes(findings["by_size"], findings["size_unit"]),
         paragraph(_solutions(findings)),
+        _ngrams(findings["tag_ngrams"]),
         paragraph([f"Would the papers' theorems pay too? {reuse}"]),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -137,13 +130,14 @@ def _structure(entry: Json) -> str:
     return line
 
 
-def _sizes(by_size: list[Json]) -> list[str]:
-    """Neighbouring sizes share a row where there are too many for one each."""
-    step, rows = max(-(-len(by_size) // MAX_SIZE_ROWS), 1), []
-    for start in range(0, len(by_size), step):
-        group = by_size[start : start + step]
+def _sizes(by_size: list[Json], unit: str) -> list[str]:
+    """Of too many sizes, the larger ones share rows, as solutions repeat among the small ones."""
+    count, rows = min(len(by_size), MAX_SIZE_ROWS), []
+    starts = [row + int((len(by_size) - count) * (row / count) ** 3) for row in range(count)]
+    for start, stop in itertools.pairwise([*starts, len(by_size)]):
+        group = by_size[start:stop]
         total = {name: sum(size[name] for size in group) for name in group[0]}
-        ends = dict.fromkeys(f"{size['variables']:,}" for size in (group[0], group[-1]))
+        ends = dict.fromkeys(f"{size['size']:,}" for size in (group[0], group[-1]))
         top, solved = max(size["top_solution_instances"] for size in group), total["solved"]
         texts = [
             "-".join(ends),
@@ -151,8 +145,21 @@ def _sizes(by_size: list[Json]) -> list[str]:
             f"{total['distinct_solutions']:,}" if solved else MISSING,
             percent(top, solved) if solved else MISSING,
         ]
-        rows.append([[text] for text in texts])
-    return grid(SIZE_COLUMNS, rows) if rows else []
+        rows.append(texts)
+    return _numbers((unit.capitalize(), *SIZE_HEADINGS), rows)
+
+
+def _ngrams(counts: list[Json]) -> list[str]:
+    rows = [
+        [f"n = {n}", f"{seen:,}", f"{distinct:,}", percent(seen - distinct, seen)]
+        for n, seen, distinct in map(dict.values, counts)
+    ]
+    return _numbers(NGRAM_HEADINGS, rows)
+
+
+def _numbers(headings: tuple[str, ...], rows: list[list[str]]) -> list[str]:
+    named = [Column(heading, True) for heading in headings]
+    return grid(named, [[[text] for text in row] for row in rows]) if rows else []
 
 
 def _solutions(findings: Json) -> list[str]:

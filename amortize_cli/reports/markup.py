@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from amortize_cli.reports.cells import cells, columns, folded_heading, notes, printable, shares
+from amortize_cli.reports.cells import (
+    cells,
+    columns,
+    folded_heading,
+    notes,
+    printable,
+    reading_notes,
+    shares,
+    working_notes,
+)
 from amortize_cli.reports.results import Result, Section
 
 _MARKDOWN = str.maketrans(
@@ -45,10 +56,15 @@ def markdown(sections: Sequence[Section]) -> str:
 
 def latex(sections: Sequence[Section]) -> str:
     """One float for each section. It needs no package."""
-    return "\n".join(map(_latex_table, sections))
+    tables, taken = [], Counter[str]()
+    for section in sections:
+        name = "-".join(re.findall("[a-z0-9]+", section.corpus.stem.lower())) or "amortize"
+        taken[name] += 1
+        tables.append(_latex_table(section, f"tab:{name}" + f":{taken[name]}" * (taken[name] > 1)))
+    return "\n".join(tables)
 
 
-def _latex_table(section: Section) -> str:
+def _latex_table(section: Section, label: str) -> str:
     def escaped(text: str) -> str:
         return text.translate(_LATEX).replace("--", "-{}-")
 
@@ -63,8 +79,9 @@ def _latex_table(section: Section) -> str:
 
     headings = [heading(name) if numeric else name for name, numeric in columns(section.metric)]
     rows = map(row, section.results)
-    caption = " ".join([f"{printable(section.title)}.", *notes(section)])
+    caption = " ".join([f"Inference on {printable(section.corpus.stem)}.", *reading_notes(section)])
     lines = [
+        *(f"% {escaped(note)}" for note in [printable(section.title), *working_notes(section)]),
         r"\begin{table*}",
         r"\centering\scriptsize\setlength{\tabcolsep}{2pt}",
         r"\begin{tabular}{@{}lp{0.15\linewidth}rrrrrrp{0.215\linewidth}@{}}",
@@ -75,6 +92,7 @@ def _latex_table(section: Section) -> str:
         r"\hline",
         r"\end{tabular}",
         f"\\caption{{{escaped(caption)}}}",
+        f"\\label{{{label}}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"

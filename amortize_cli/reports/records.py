@@ -15,6 +15,7 @@ from amortize_cli.reports.results import Result, Section
 
 SETTINGS = ("eps", "support", "top_k", "normalize", "classes", "time_limit")
 LATER_SETTINGS = ("gap", "best", "min_distance")  # After the columns that scripts know.
+CLOCK_RANGE = ("clock_speedup_low", "clock_speedup_high")
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -71,6 +72,7 @@ def _record(result: Result) -> dict[str, Any]:
         **{name: run.settings.get(name) for name in LATER_SETTINGS},
         "answers": result.answers,
         **(result.gaps._asdict() if result.gaps else dict.fromkeys(Gaps._fields)),
+        **dict(zip(CLOCK_RANGE, result.clock_range or (None, None), strict=True)),
         "sources": result.sources,
         "statuses": result.statuses,
         "metrics": result.metrics,

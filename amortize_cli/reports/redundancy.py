@@ -1,10 +1,12 @@
-"""How often solutions repeat: the numbers behind the paper's Figures 2 and 3."""
+"""How often solutions repeat: the numbers behind the paper's Figures 2 to 4."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
+
+LONGEST_NGRAM = 10
 
 
 class Redundancy(NamedTuple):
@@ -43,3 +45,24 @@ def solution_hashes(offsets: np.ndarray, active: np.ndarray) -> np.ndarray:
         codes = (codes ^ (codes >> np.uint64(shift))) * np.uint64(factor)
     sums = np.concatenate([np.zeros(1, np.uint64), codes.cumsum(dtype=np.uint64)])
     return np.diff(sums[offsets])
+
+
+class Ngrams(NamedTuple):
+    n: int
+    occurrences: int  # overlapping ones too
+    distinct: int
+
+
+def tag_ngrams(lengths: np.ndarray, active: np.ndarray, tag_count: int) -> list[Ngrams]:
+    """Count within each sentence. `active` has a variable for each word, sentence by sentence."""
+    tags, starts = active % tag_count, np.arange(len(active))
+    ends, numbers = lengths.cumsum().repeat(lengths), np.zeros(len(active), np.int64)
+    found = []
+    for n in range(1, min(lengths.max(initial=0), LONGEST_NGRAM) + 1):
+        fits = starts + n <= ends
+        starts, ends = starts[fits], ends[fits]
+        # An n-gram is the number of its first n - 1 tags, and one more tag.
+        codes = numbers[fits] * tag_count + tags[starts + n - 1]
+        distinct, numbers = np.unique(codes, return_inverse=True)
+        found.append(Ngrams(n, len(starts), len(distinct)))
+    return found

@@ -133,6 +133,15 @@ class Result:
         return fmean(estimates) / self.inference_seconds if estimates else None
 
     @property
+    def clock_range(self) -> tuple[float, float] | None:
+        """The clock speedups of the slowest and the fastest repeat, over the baseline's mean."""
+        seconds = [run.inference_seconds for run in self.runs]
+        if len(seconds) < 2 or not min(seconds) or self.clock_speedup is None:
+            return None
+        baseline = self.clock_speedup * self.inference_seconds
+        return baseline / max(seconds), baseline / min(seconds)
+
+    @property
     def clock_speedup_estimated(self) -> bool:
         measured = self.baseline is not None or self.first.scheme == "baseline"
         return not measured and self.clock_speedup is not None
@@ -179,7 +188,7 @@ class Section:
 
     @property
     def title(self) -> str:
-        title = f"{self.corpus.name} (content {self.corpus.content_hash[:8] or 'unknown'})"
+        title = self.corpus.title
         return f"{title}, compared in {self.comparison}" if self.comparison else title
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,8 +30,19 @@ class CorpusName:
 
     @property
     def name(self) -> str:
+        return self._spelled(lambda path: path.name)
+
+    @property
+    def stem(self) -> str:
+        return self._spelled(lambda path: path.stem)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (content {self.content_hash[:8] or 'unknown'})"
+
+    def _spelled(self, part: Callable[[Path], str]) -> str:
         first, *others = self.files or ("unknown corpus",)
-        first = first if first.startswith(PIPE) else Path(first).name
+        first = first if first.startswith(PIPE) else part(Path(first))
         return first + (f" and {len(others):,} more" if others else "")
 
 

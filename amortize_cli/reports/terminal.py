@@ -20,7 +20,7 @@ from amortize_cli.reports.results import Section
 GAP = "  "
 # Squeezed below this, the shares read better as a table of their own.
 MIN_SHARES_WIDTH = 36
-ALGORITHM = 1
+ALGORITHM, CLOCK = 1, 5
 
 Cell = list[str]  # its lines
 
@@ -70,8 +70,11 @@ def _section(section: Section, width: int) -> str:
         whole = [[*row, _packed(items, room)] for row, items in zip(rows, answers, strict=True)]
         lines = grid(named, whole)
     else:
+        if _width(lines) > width:
+            for row in rows:
+                row[CLOCK] = row[CLOCK][0].split()
         names = [row[ALGORITHM][0] for row in rows]
-        name_room = _width(names) - (_width(lines) - width)
+        name_room = _width(names) - (_width(grid(named[:-1], rows)) - width)
         for row, name in zip(rows, names, strict=True):
             row[ALGORITHM] = _folded(name, name_room)
         lines = [*grid(named[:-1], rows), "", *_shares_apart(named, names, answers, width)]

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +62,35 @@ def test_markdown_keeps_names_as_text(amortize, awkward):
 def test_latex_keeps_names_as_text(amortize, awkward):
     source = amortize("report", "--format", "latex").stdout
     assert r"=1+1 \textless{}b\textgreater{}\&\textbar{}\_50\%\_ \$x\$ \{\#\}" in source
-    assert not re.search(r"(?<!\\)[%$#_~]", source)
+    assert not re.search(r"(?<!\\)[%$#_~]", re.sub(r"(?m)^% ", "", source))
     table = [line for line in source.splitlines() if line.endswith("tabularnewline")]
     assert [len(re.findall(r"(?<!\\)&", line)) for line in table] == [8, 8]
+
+
+def test_latex_has_labels_and_keeps_hashes_and_folders_out_of_captions(amortize, stored_run):
+    stored_run("runs/first", corpus={"files": ["/data/Dev Set.parquet"], "hash": "abcdef12"})
+    stored_run("runs/second", corpus={"files": ["/data/Dev Set.parquet"], "hash": "abcdef12"})
+    stored_run("runs/third", corpus={"files": ["/old/dev_set.parquet"], "hash": "12345678"})
+    source = amortize("report", "--format", "latex").stdout
+    assert re.findall(r"\\label{(.*)}", source) == ["tab:dev-set", "tab:dev-set:2"]
+    assert "% {[}2{]} is runs/second" in source
+    printed = re.sub(r"(?m)^%.*", "", source)
+    assert r"\caption{Inference on Dev Set." in printed
+    assert not re.search("runs/|/data|abcdef|parquet|scheme baseline", printed)
+
+
+def test_repeats_show_the_spread_of_the_clock(amortize, rows, stored_run, monkeypatch):
+    settings = {"eps": None, "top_k": 10, "support": 50, "classes": "key"}
+    for number, (theirs, ours) in enumerate([(9, 2), (10, 5), (11, 5)]):
+        stored_run(f"runs/c/1-{number}", scheme="baseline", inference_seconds=theirs)
+        stored_run(f"runs/c/2-{number}", scheme="top-k", settings=settings, inference_seconds=ours)
+    Path("runs/c/comparison.json").write_text("{}")
+    _, row = rows("report")
+    assert [row[f"clock_speedup{end}"] for end in ("_low", "", "_high")] == [2, 2.5, 5]
+    for format in ("table", "markdown", "latex"):
+        text = amortize("report", "--format", format).stdout
+        assert "2.50 (2.00-5.00)" in text and "1.00 (0.91-1.11)" in text
+    assert rows("report", "runs/c/2-0")[0]["clock_speedup_low"] is None
+    monkeypatch.setenv("COLUMNS", "80")
+    table = amortize("report").stdout
+    assert max(map(len, table.splitlines())) <= 80 and "(2.00-5.00)" in table

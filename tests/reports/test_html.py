@@ -2,6 +2,7 @@ import re
 import sys
 from collections import Counter
 from html.parser import HTMLParser
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from amortize_cli.reports.html import evidence
-from amortize_cli.reports.html.sweeps import find_sweeps
+from amortize_cli.reports.html.sweeps import Sweep, find_sweeps
 from amortize_cli.reports.results import tabulate
 from amortize_cli.reports.runs import find_runs, read_run
 
@@ -39,10 +40,61 @@ def test_the_page_of_a_sweep_has_every_chart_and_loads_nothing(page, sweep):
     shown = page()
     titles = ["Who answered what", "Hit rate along", "by size", "How skewed", "Speedup against F1"]
     assert [title for title in titles if title not in shown.text] == []
-    assert (shown.tags["svg"], shown.tags["tr"]) == (5, 6)
+    assert (shown.tags["svg"], shown.tags["tr"]) == (6, 6)
     assert not shown.tags.keys() & {"script", "link", "img", "iframe"}
     assert {value[0] for name, value in shown.attributes if name.endswith(("href", "src"))} == {"#"}
     assert max(Counter(value for name, value in shown.attributes if name == "id").values()) == 1
+
+
+def test_a_corpus_shows_how_it_repeats_once_and_level_hit_rates_never(
+    amortize, page, sweep, corpus
+):
+    amortize("run", corpus)
+    shown = page()
+    assert shown.tags["table"] == 2
+    once = "by size", "How skewed", "Hit rate along"
+    assert [shown.text.count(title) for title in once] == [1, 1, 1]
+    assert "A bar runs from the slowest repeat to the fastest" in shown.text
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Draw curves of (speedup, F1) with the settings 0, 1, ..., and return the axes."""
+    from matplotlib.figure import Figure
+
+    from amortize_cli.reports.html.sweep_charts import Point, trade_off_chart
+
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: figures.append(f) or save(f, *a, **k))
+
+    def draw(*curves):
+        sweeps = [Sweep("curve", "eps", [*enumerate(points)]) for points in curves]
+        trade_off_chart(sweeps, lambda point: Point(*point, True), ("Speedup", "F1"))
+        return figures[-1].axes[0]
+
+    return draw
+
+
+@pytest.mark.parametrize("f1", [0, 79.905, 99.97])
+def test_noise_in_f1_does_not_fill_the_axis(drawn, f1):
+    low, high = drawn([(1.2, f1), (2.6, f1 + 0.03)]).get_ylim()
+    assert high - low == pytest.approx(5) and -1 < low < f1 < f1 + 0.03 < high < 101
+
+
+def test_names_cover_neither_points_nor_each_other(drawn):
+    rng = np.random.default_rng(0)
+    curves = [[(x, 80 + rng.normal() / 20) for x in np.sort(rng.uniform(1, 9, 7))] for _ in "abc"]
+    axes = drawn(*curves)
+    boxes = [name.get_window_extent() for name in axes.texts]
+    points = axes.transData.transform(np.concatenate(curves))
+    assert len(boxes) >= 12
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert not any(box.contains(*point) for box in boxes for point in points)
+
+
+def test_points_that_coincide_share_a_name(drawn):
+    axes = drawn([(2, 80), (2, 80), (2.001, 80), (9, 70)])
+    assert [name.get_text() for name in axes.texts] == ["0\N{EN DASH}2", "3"]
 
 
 def test_names_stay_text(amortize, page, write_lines, pick_one):
@@ -63,7 +115,7 @@ def test_a_corpus_that_is_gone_costs_only_its_sizes(amortize, page, write_lines,
     Path("c.jsonl").rename("d.jsonl")
     if fate == "changed":
         write_lines("c.jsonl", [pick_one([1, 2])] * 3)
-    assert re.search("has moved or changed.*1 variables set to 1", page().text, re.DOTALL)
+    assert re.search("has moved or changed.*1 active variable", page().text, re.DOTALL)
 
 
 def test_lost_or_damaged_solutions_cost_only_their_curves(page, sweep):
@@ -72,7 +124,7 @@ def test_lost_or_damaged_solutions_cost_only_their_curves(page, sweep):
     shown = page()
     assert "1-baseline-1/solutions.parquet is missing" in shown.text
     assert "2-auto-1/solutions.parquet is damaged" in shown.text
-    assert shown.tags["svg"] == 5
+    assert shown.tags["svg"] == 6
 
 
 @pytest.mark.parametrize("spoiled", [{"sense": "up"}, {"lower": [5], "upper": [5]}])

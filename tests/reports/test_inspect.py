@@ -42,8 +42,8 @@ def test_classes_keys_and_solutions_are_counted(amortize, findings, write_lines,
     assert (found["keys_with_several_classes"], found["instances_under_such_keys"]) == (1, 7)
     assert (found["distinct_solutions"], found["distinct_solutions_within_classes"]) == (3, 4)
     assert [[*size.values()] for size in found["by_size"]] == [
-        [2, 8, 2, 8, 2, 7],
-        [3, 1, 1, 1, 1, 1],
+        [2, 8, 2, 8, 2, 7, 2],
+        [3, 1, 1, 1, 1, 1, 3],
     ]
     assert (found["reuse_verdict"], found["sample_limited_by"]) == ("yes", None)
     text = amortize("inspect", "c.jsonl").stdout
@@ -190,6 +190,7 @@ def test_the_sample_and_the_census_stay_within_their_memory(tmp_path, write_line
 def test_real_srl(findings, shared):
     found = findings(shared / "corpora/srl-test.parquet")
     assert (found["instances"], found["classes"], found["verdict"]) == (3535, 111, "yes")
+    assert (found["size_unit"], found["by_size"][0]["size"]) == ("candidates", 1)
     assert found["instances_under_such_keys"] / 3535 == pytest.approx(0.07, abs=0.005)
 
 

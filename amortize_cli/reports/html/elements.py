@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from amortize_cli.reports.cells import cells, columns, count, percent, printable, shares
-from amortize_cli.reports.html.charts import Chart, Key
+from amortize_cli.reports.html.drawing import Chart, Key
 from amortize_cli.reports.html.style import OTHER_COLOUR, SOURCE_COLOURS
 from amortize_cli.reports.results import Result, Section
 
@@ -68,7 +68,7 @@ def source_bars(results: Sequence[Result]) -> str:
 
 def figure(title: str, chart: Chart, caption: str) -> str:
     image = f'<div role="img" aria-label="{text(title)}">{chart.svg}</div>'
-    parts = tag("h3", title), image, _legend(chart.legend, "3px"), tag("figcaption", caption)
+    parts = tag("h4", title), image, _legend(chart.legend, "3px"), tag("figcaption", caption)
     return f"<figure>{''.join(parts)}</figure>\n"
 
 

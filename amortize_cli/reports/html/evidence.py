@@ -13,24 +13,34 @@ import pyarrow.compute as pc
 
 from amortize_cli.base.arrow import from_strings, presence, to_numpy
 from amortize_cli.base.errors import AmortizeError, InputError
+from amortize_cli.formats.corpus.classify import Classifier
+from amortize_cli.formats.corpus.decode import Rows
+from amortize_cli.formats.corpus.files import Corpus, reopen_corpus
 from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.formats.solutions_reader import best_answers
-from amortize_cli.reports.redundancy import Redundancy, solution_hashes
+from amortize_cli.reports.input_sizes import Ruler, RulerSearch
+from amortize_cli.reports.redundancy import Ngrams, Redundancy, solution_hashes, tag_ngrams
 from amortize_cli.reports.runs import CorpusName, FinishedRun
 
 WINDOWS, MIN_WINDOW_ROWS = 25, 20
-REDUNDANCY_ROWS = 250_000
+REDUNDANCY_ROWS, NGRAM_WORDS = 250_000, 2_000_000
+ONES = Ruler("active variable")
 
 
 class HitRate(NamedTuple):
     rows: np.ndarray  # the middle of each window
     percent: np.ndarray  # of its valid rows that the solver did not answer; NaN if it has none
 
+    @property
+    def varies(self) -> bool:
+        return len(np.unique(self.percent[np.isfinite(self.percent)])) > 1
+
 
 class SolutionCounts(NamedTuple):
     redundancy: Redundancy
     rows: int  # how many of the run's first rows were read
-    sized_by_corpus: bool  # or else by the number of variables that are 1
+    ruler: Ruler  # ONES if the corpus could not be read
+    ngrams: list[Ngrams]  # of tags, in the first sentences that fit
 
 
 def hit_rate(run: FinishedRun) -> HitRate:
@@ -51,17 +61,22 @@ def solution_counts(run: FinishedRun, limit: int = REDUNDANCY_ROWS) -> SolutionC
     rows = min(run.instances, limit)
     hashes, ones = np.zeros(rows, np.uint64), np.zeros(rows, np.int64)
     answered, at = np.zeros(rows, np.bool_), 0
+    variables, ruler = _variables(run.corpus, rows)
+    words, sentences = [np.zeros(0, np.int32)], 0
     for lists in _column(run, "active"):
         lists = lists.slice(0, rows - at)
         here, offsets = slice(at, at := at + len(lists)), to_numpy(lists.offsets)
         hashes[here] = solution_hashes(offsets, to_numpy(lists.values))
         ones[here], answered[here] = np.diff(offsets), _present(lists)
+        if ruler.tag_count and sum(map(len, words)) < NGRAM_WORDS:
+            words.append(to_numpy(lists.values)[offsets[0] : offsets[-1]])
+            sentences = at
         if at == rows:
             break
-    variables = _variables(run.corpus, rows)
     sizes = ones if variables is None else variables
     redundancy = Redundancy.of(sizes[answered], hashes[answered])
-    return SolutionCounts(redundancy, rows, variables is not None)
+    ngrams = tag_ngrams(ones[:sentences], np.concatenate(words), ruler.tag_count or 1)
+    return SolutionCounts(redundancy, rows, ruler, ngrams)
 
 
 def _present(array: pa.Array) -> np.ndarray:
@@ -82,20 +97,27 @@ def _column(run: FinishedRun, name: str) -> Iterator[pa.Array]:
         raise InputError(f"{path} does not match the report beside it")
 
 
-def _variables(name: CorpusName, rows: int) -> np.ndarray | None:
-    """Return the sizes of the first programs, or None if the corpus has moved or changed."""
-    from amortize_cli.formats.corpus.files import reopen_corpus
-
-    sizes = []
+def _variables(name: CorpusName, rows: int) -> tuple[np.ndarray | None, Ruler]:
+    """Return those of the first programs, or None if the corpus has moved or changed."""
+    sizes, rulers = [], RulerSearch()
     try:
         constraints = Path(name.constraints) if name.constraints else None
         corpus = reopen_corpus([Path(file) for file in name.files], constraints)
         if corpus.content_hash != name.content_hash:
-            return None
-        for file in corpus.files:
-            if file.first_row < rows:
-                with closing(file.read(file.first_row, min(file.stop, rows), keys=False)) as reader:
-                    sizes += [np.diff(batch.objective.offsets) for batch in reader]
+            return None, ONES
+        classifier = Classifier(corpus.constraints, shares_matrices=True)
+        for batch in _first_batches(corpus, rows):
+            sizes.append(np.diff(batch.objective.offsets))
+            if not rulers.is_settled:
+                for own, _ in classifier.batch(batch).keys_by_class():
+                    rulers.add(own)
     except (AmortizeError, OSError):
-        return None
-    return np.concatenate(sizes)
+        return None, ONES
+    return np.concatenate(sizes), rulers.ruler
+
+
+def _first_batches(corpus: Corpus, rows: int) -> Iterator[Rows]:
+    for file in corpus.files:
+        if file.first_row < rows:
+            with closing(file.read(file.first_row, min(file.stop, rows), keys=True)) as reader:
+                yield from reader

@@ -29,7 +29,8 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1d2228; background: #fff;
   max-width: 72rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; overflow-wrap: anywhere; }
 h1 { font-size: 1.7rem; margin: 0; }
 h2 { font-size: 1.25rem; margin: 2.5rem 0 .75rem; padding-top: 1rem; border-top: 2px solid; }
-h3 { font-size: 1.05rem; margin: 2rem 0 .5rem; }
+h3 { font-size: 1.1rem; margin: 2rem 0 .5rem; }
+h4 { font-size: 1rem; margin: 1.25rem 0 .5rem; }
 p, .notes, figcaption { color: #505a66; }
 .notes { font-size: .9rem; padding-left: 1.2rem; }
 .scroll { overflow-x: auto; }
@@ -62,6 +63,7 @@ figcaption { font-size: .9rem; }
   td, td.number { padding: .1rem 0; border: 0; text-align: left; }
   td.number::before { content: attr(data-heading); display: block; font-size: .75rem;
     color: #505a66; }
+  td.number { white-space: normal; }
   td:nth-child(2) { order: -1; grid-column: span 2; font-weight: 600; white-space: normal; }
   td:last-child { grid-column: span 3; min-width: 0; font-size: .85rem; }
   .bars { grid-template-columns: 1fr; gap: 0; }

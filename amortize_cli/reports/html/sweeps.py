@@ -13,6 +13,7 @@ SWEPT = ("eps", "support")
 
 class Sweep(NamedTuple):
     label: str
+    setting: str
     points: list[tuple[float, Result]]  # by the setting's value
 
 
@@ -30,6 +31,7 @@ def find_sweeps(results: Sequence[Result]) -> list[Sweep]:
     return [
         Sweep(
             f"{name} over {swept}" + several_caches * f", from {entries:,} cache entries",
+            swept,
             sorted(points.items()),
         )
         for (name, swept, entries), points in curves_found.items()
