@@ -3,13 +3,13 @@ VENV ?= .venv
 # PyPI's newest torch for Linux is a CUDA build of several GB. pip prefers a CPU wheel of the
 # version asked for wherever it is given one, through --find-links or another index.
 TORCH ?= torch==2.13.0
-# A folder of real corpora for `make bench`. Without one, synthetic corpora stand in for them.
+# A folder of real corpora for `make bench` and `make paper`. Without one, synthetic corpora stand in for them.
 CORPORA ?=
-# More options for it, such as BENCH='--seed 1 --shuffle'.
+# More options for `make bench`, such as BENCH='--seed 1 --shuffle'.
 BENCH ?=
 BIN := $(VENV)/bin
 
-.PHONY: install demo test test-bounds lint bench bench-short reference
+.PHONY: install demo test test-bounds lint bench bench-short paper reference
 
 install: $(VENV)/.base
 
@@ -24,6 +24,10 @@ $(VENV)/.dev: $(VENV)/.base
 
 $(VENV)/.bench: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable '.[bench]'
+	touch $@
+
+$(VENV)/.plot: $(VENV)/.base
+	$(BIN)/pip install --quiet --editable '.[plot]'
 	touch $@
 
 demo: install
@@ -50,6 +54,10 @@ bench: $(VENV)/.bench
 
 bench-short: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed $(CORPORA) --only leads --peer-seconds 1.5 $(BENCH)
+
+paper: $(VENV)/.plot
+	rm -rf runs/paper
+	$(BIN)/python -m benchmarks.paper $(CORPORA) --out runs/paper
 
 reference: install
 	$(BIN)/python -m tests.command_reference > docs/commands.md
