@@ -124,7 +124,7 @@ def multilabel_rows(run: Run) -> Iterator[Row]:
         yield name, run.measured(model, test, inference, joint) | speed
     retuned = retune(joint, test)
     yield "The network, retuned on the test inputs", run.measured(retuned, test, "network")
-    yield "The network's energy, tuned descent", run.measured(joint, test, "descent")
+    yield "The network's energy, the config's descent", run.measured(joint, test, "descent")
     for owner, model in (("The network's", joint), ("SPEN's", spen)):
         for name, changes in DESCENTS.items():
             model.adjust(f"descent.{change}" for change in changes)

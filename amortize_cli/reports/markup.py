@@ -74,7 +74,12 @@ def _latex_table(section: Section, label: str) -> str:
     def row(result: Result) -> str:
         kind, algorithm, *numbers, _ = map(escaped, cells(result))
         answered = ", ".join(f"\\mbox{{{escaped(share)}}}" for share in shares(result))
-        texts = kind, f"\\raggedright {algorithm}", *numbers, f"\\raggedright {answered}"
+        texts = (
+            kind,
+            f"\\raggedright {algorithm}",
+            *map(_stacked, numbers),
+            f"\\raggedright {answered}",
+        )
         return " & ".join(texts) + r" \tabularnewline"  # \raggedright takes over the short form.
 
     headings = [heading(name) if numeric else name for name, numeric in columns(section.metric)]
@@ -83,7 +88,7 @@ def _latex_table(section: Section, label: str) -> str:
     lines = [
         *(f"% {escaped(note)}" for note in [printable(section.title), *working_notes(section)]),
         r"\begin{table*}",
-        r"\centering\scriptsize\setlength{\tabcolsep}{2pt}",
+        r"\centering\scriptsize\setlength{\tabcolsep}{1.75pt}",
         r"\begin{tabular}{@{}lp{0.15\linewidth}rrrrrrp{0.215\linewidth}@{}}",
         r"\hline",
         " & ".join(headings) + r" \tabularnewline",
@@ -96,3 +101,10 @@ def _latex_table(section: Section, label: str) -> str:
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _stacked(number: str) -> str:
+    """Beside its figure, a range would make the table wider than a page."""
+    if " (" not in number:
+        return number
+    return r"\begin{tabular}[t]{@{}r@{}}" + number.replace(" (", r"\\\tiny(") + r"\end{tabular}"

@@ -28,3 +28,13 @@ def test_twitter_files(shared):
     assert [each.tokens for each in read_sentences(path, Columns())] == tweets
     clusters = read_clusters(shared / "data" / "twitter-clusters" / "6mpaths")
     assert (len(clusters), len(set(clusters.values()))) == (111844, 800)
+
+
+@pytest.mark.parametrize(
+    ("part", "counts"),
+    [("train", (3394, 62730, 1975)), ("dev", (1009, 15733, 836)), ("test", (1287, 23394, 1079))],
+)
+def test_wnut_files(shared, part, counts):
+    sentences = read_tagged(shared / "data" / "wnut17" / f"{part}.conll", Columns())
+    tags = [tag for each in sentences for tag in each.tags]
+    assert (len(sentences), len(tags), sum(tag.startswith("B-") for tag in tags)) == counts

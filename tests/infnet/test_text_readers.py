@@ -42,6 +42,11 @@ def test_a_column_of_other_things_than_the_models_tags_is_no_gold(write):
     assert untagged == [Sentence(each.tokens) for each in SENTENCES]
 
 
+def test_gold_may_stand_before_the_tokens(write):
+    found = read_sentences(write("O\tI\nV\twin\n"), Columns(token=2, tag=1), "columns", TAGS)
+    assert found == [Sentence(["I", "win"], ["O", "V"])]
+
+
 def test_conllu_needs_its_columns_named(write):
     with pytest.raises(InputError, match="line 2: the first column numbers the tokens"):
         read_tagged(write(CONLLU), Columns())

@@ -88,7 +88,7 @@ def test_repeats_show_the_spread_of_the_clock(amortize, rows, stored_run, monkey
     _, row = rows("report")
     assert [row[f"clock_speedup{end}"] for end in ("_low", "", "_high")] == [2, 2.5, 5]
     for format in ("table", "markdown", "latex"):
-        text = amortize("report", "--format", format).stdout
+        text = amortize("report", "--format", format).stdout.replace(r"\\\tiny", " ")
         assert "2.50 (2.00-5.00)" in text and "1.00 (0.91-1.11)" in text
     assert rows("report", "runs/c/2-0")[0]["clock_speedup_low"] is None
     monkeypatch.setenv("COLUMNS", "80")

@@ -56,13 +56,13 @@ def read_sentences(
     if layout == "lines" or (layout == "auto" and not _has_columns(path, blocks, columns, tags)):
         return [Sentence(line.split()) for _, line in numbered_lines(path) if line.split()]
     width = _common_width(path, blocks, "give every token the same columns, or pass --layout lines")
-    tag_columns = _tag_columns(blocks, tags)
-    if columns.token > 1 and tag_columns == [columns.token]:
+    if columns.token > 1 and _tag_columns(blocks, tags) == [columns.token]:
         raise InputError(
             f"{path} has tags in column {columns.token}, where the model was trained to find "
             "tokens: pass --set columns.token=1"
         )
-    if (tag := _tag_index(columns, width)) + 1 in tag_columns:
+    tag = _tag_index(columns, width)
+    if width > 1 and tag + 1 != columns.token and tag + 1 in _tag_columns(blocks, tags, first=1):
         return _tagged(path, blocks, columns, tag)
     return [Sentence(tokens) for tokens in _tokens(path, blocks, columns)]
 
@@ -158,13 +158,14 @@ def _tokens(path: Path, blocks: list[_Block], columns: Columns) -> list[list[str
     return sentences
 
 
-def _tag_columns(blocks: list[_Block], tags: Collection[str]) -> list[int]:
-    """Return the columns after the first that mostly hold known tags, counted from 1."""
+def _tag_columns(blocks: list[_Block], tags: Collection[str], first: int = 2) -> list[int]:
+    """Return the columns from `first` on that mostly hold known tags, counted from 1."""
     width, count = _commonest_width(blocks)
     rows = [fields for block in blocks for _, fields in block if len(fields) == width]
     # Lines of text often end in punctuation that is also a tag, but always in the same few marks.
     words = {tag for tag in tags if any(map(str.isalnum, tag))}
-    return [at + 1 for at in range(1, width) if 2 * sum(row[at] in words for row in rows) > count]
+    columns = range(first, width + 1)
+    return [at for at in columns if 2 * sum(row[at - 1] in words for row in rows) > count]
 
 
 def _has_columns(path: Path, blocks: list[_Block], columns: Columns, tags: Collection[str]) -> bool:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.path import Path
 from matplotlib.transforms import Bbox
 
 MARKER_PIXELS = 9
@@ -33,7 +32,8 @@ def name_points(axes: Axes, curves: Sequence[Curve]) -> None:
     axes.figure.draw_without_rendering()  # type: ignore[union-attr]
     pixels = [axes.transData.transform(curve.points) for curve in curves]
     taken = [Bbox([at, at]).padded(MARKER_PIXELS / 2) for at in np.concatenate(pixels)]
-    lines, frame = [*map(Path, pixels)], axes.get_window_extent()
+    lines = [axes.transData.transform_path(line.get_path()) for line in axes.lines]
+    frame = axes.get_window_extent()
     for curve, own in zip(curves, pixels, strict=True):
         for text, first in _joined(curve.names, own):
             for offset, horizontal, vertical in PLACES:
