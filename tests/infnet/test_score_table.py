@@ -67,6 +67,13 @@ def test_entities_are_chosen_and_scored_by_span_f1(amortize, entities, data):
     assert history["dev"]["network"] == scores["f1"] != scores["accuracy"]
 
 
+def test_a_stray_development_tag_does_not_turn_f1_into_accuracy(entities, write):
+    """The model finds one of two spans, and has three tags of five right."""
+    dev = write("the\tB-NP\ndog\tI-NP\nsees\tO\na\tB-X\nriver\tMISC\n")
+    entities("--method", "local", "--dev", dev)
+    assert json.loads(Path("model/model.json").read_text())["history"]["dev"] == {"local": 50}
+
+
 def test_gold_is_written_only_if_every_file_has_tags(amortize, data, caplog):
     predict = "infnet", "predict", FORMAT_1 / "tagger", "--scores", data / "test.conll"
     rows = [*map(json.loads, amortize(*predict).stdout.splitlines())]

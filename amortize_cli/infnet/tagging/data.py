@@ -61,6 +61,9 @@ class Text:
             tags=None if self.tags is None else [self.tags[row] for row in rows],
         )
 
+    def gold(self) -> list[list[str]]:
+        return [sentence.tags or [] for sentence in self.sentences]
+
     def without_tags(self) -> Text:
         return replace(self, tags=None)
 

@@ -23,7 +23,7 @@ from amortize_cli.infnet.tagging.data import Text
 from amortize_cli.infnet.tagging.encoder import BiLSTM
 from amortize_cli.infnet.tagging.features import Vocabulary
 from amortize_cli.infnet.tagging.language_model import TagLanguageModel
-from amortize_cli.infnet.tagging.scores import mark_spans, tag_scores
+from amortize_cli.infnet.tagging.scores import mark_spans, span_f1, tag_scores
 
 
 class Tagger(Model):
@@ -114,13 +114,12 @@ class Tagger(Model):
         return [[self.tags[tag] for tag in tags] for tags in self.decode(examples, inference)]
 
     def evaluate(self, examples: Text, inference: str | None = None) -> dict[str, float]:
-        gold = [sentence.tags or [] for sentence in examples.sentences]
-        return tag_scores(self.predict(examples, inference), gold)
+        return tag_scores(self.predict(examples, inference), examples.gold())
 
     def calibrate(self, dev: Any, inference: str) -> float:
-        # There is no F1 if neither side has a span, and then every tag is right.
-        scores = self.evaluate(dev, inference)
-        return scores.get(self.metric, scores["accuracy"])
+        if self.metric == "f1":
+            return span_f1(self.predict(dev, inference), dev.gold())
+        return self.evaluate(dev, inference)["accuracy"]
 
     def rendered(self, examples: Text, predictions: list[list[str]]) -> Iterator[str]:
         for sentence, tags in zip(examples.sentences, predictions, strict=True):

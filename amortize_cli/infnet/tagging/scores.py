@@ -22,9 +22,14 @@ def tag_scores(predicted: Sequence[list[str]], gold: Sequence[list[str]]) -> dic
     pairs = [pair for both in zip(predicted, gold, strict=True) for pair in zip(*both, strict=True)]
     scores = {"accuracy": 100 * sum(ours == theirs for ours, theirs in pairs) / len(pairs)}
     if mark_spans({tag for pair in pairs for tag in pair}):
-        found, wanted = _spans(predicted), _spans(gold)
-        scores["f1"] = 200 * len(found & wanted) / (len(found) + len(wanted))
+        scores["f1"] = span_f1(predicted, gold)
     return {**scores, "sentences": len(gold), "tokens": len(pairs)}
+
+
+def span_f1(predicted: Sequence[list[str]], gold: Sequence[list[str]]) -> float:
+    """A tag that marks no span reads as outside. Finding none where there is none is right."""
+    found, wanted = _spans(predicted), _spans(gold)
+    return 200 * len(found & wanted) / (len(found) + len(wanted)) if found or wanted else 100.0
 
 
 def _spans(sentences: Sequence[list[str]]) -> set[tuple[int, int, str]]:
