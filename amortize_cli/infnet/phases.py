@@ -70,7 +70,7 @@ def train_spen(model: Model, trainer: Trainer) -> None:
 def _start_energy(model: Model) -> None:
     """Take the local network's weights, and freeze its encoder.
 
-    That keeps its dropout in training: without it the features fit the training data so well
+    The frozen encoder keeps its dropout: without it the features fit the training data so well
     that the energy has no mistakes to learn from.
     """
     model.energy.unary.load_state_dict(model.local.state_dict())

@@ -120,11 +120,13 @@ def _run_phases(model: Model, trainer: Trainer, unlabelled: list[Sentence]) -> N
             train_crf_network(model, trainer)
         return
     train_local(model, trainer)
-    if isinstance(model, Tagger) and model.settings.tag_lm.weight:
+    if method == "local":
+        return
+    if isinstance(model, Tagger):
         train_tag_lm(model, trainer, unlabelled)
     if method == "spen":
         train_spen(model, trainer)
-    elif method == "infnet":
+    else:
         train_jointly(model, trainer)
         if model.settings.retune.epochs:
             retune_network(model, trainer)

@@ -45,7 +45,8 @@ def train_tag_lm(model: Tagger, trainer: Trainer, unlabelled: list[Sentence]) ->
     The development score is the mean log-probability of a sentence's tags.
     """
     tag_lm, phase = model.energy.tag_lm, model.settings.tag_lm
-    assert tag_lm is not None
+    if tag_lm is None:
+        return
     gold = cast(Text, trainer.train).sentences
     guesses = model.predict(model.encode(unlabelled), "local") if unlabelled else []
     tagged = [Sentence(each.tokens, tags) for each, tags in zip(unlabelled, guesses, strict=True)]
