@@ -6,7 +6,7 @@ Given a name, Arrow takes `a:b.parquet` for a URI, and fails on bytes that are n
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -20,8 +20,13 @@ def local_file(path: Path, mode: str = "r") -> pa.OSFile:
 
 
 @contextmanager
-def parquet_reader(path: Path, **options: Any) -> Iterator[pq.ParquetFile]:
-    with local_file(path) as source, pq.ParquetFile(source, **options) as file:
+def parquet_reader(path: Path, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+    # Without both buffer settings, Arrow holds the whole file in memory.
+    options = {"pre_buffer": False, "buffer_size": 1 << 20, "read_dictionary": dictionaries or None}
+    with (
+        local_file(path) as source,
+        pq.ParquetFile(source, page_checksum_verification=True, **options) as file,
+    ):
         yield file
 
 

@@ -176,7 +176,7 @@ class Shard:
     @contextmanager
     def _unhashed(self) -> Iterator[pq.ParquetFile]:
         try:
-            with parquet_reader(self.path, page_checksum_verification=True) as file:
+            with parquet_reader(self.path) as file:
                 yield file
         except FileNotFoundError:
             raise

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any
 
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.problem.faults import Fault
@@ -89,15 +87,6 @@ def describe_ignored(files_by_name: Mapping[str, str]) -> Iterator[str]:
         names_by_file.setdefault(file, []).append(name)
     for file, names in names_by_file.items():
         yield f"ignoring the column{'s' * (len(names) > 1)} {_listed(names)} of {file}"
-
-
-def unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
-    """An `object_pairs_hook` for `json.loads`, which would let the last of equal keys win."""
-    record = dict(pairs)
-    if len(record) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise Fault(key, "appears twice in one object; keep only one of them")
-    return record
 
 
 def _folded(name: str) -> str:

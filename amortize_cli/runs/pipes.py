@@ -14,8 +14,8 @@ from pathlib import Path
 from amortize_cli.base.errors import InputError, SettingsError
 from amortize_cli.base.streams import descriptor_of
 from amortize_cli.formats.corpus import files
+from amortize_cli.formats.parquet_file import is_parquet
 from amortize_cli.formats.run_layout import PIPE, RUNS_FOLDER, STANDARD_INPUT
-from amortize_cli.formats.scores.records import is_parquet
 from amortize_cli.runs.options import RunOptions, is_pipe
 
 

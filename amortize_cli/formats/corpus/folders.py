@@ -7,9 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-import pyarrow as pa
-
-from amortize_cli.base.arrow_files import parquet_reader
+from amortize_cli.base.errors import InputError
+from amortize_cli.formats.parquet_file import ParquetFile
 from amortize_cli.formats.run_layout import RANK, SOLUTIONS
 from amortize_cli.formats.solutions import OWN_COLUMNS
 
@@ -47,12 +46,11 @@ def _is_our_output(path: Path) -> bool:
     """Judge each file, never its folder: --out and --cache may name one that holds data too."""
     try:
         if path.name == SOLUTIONS and path.is_file():
-            with parquet_reader(path) as parquet:
-                names = [name for name in parquet.schema_arrow.names if name != RANK]
+            names = [name for name in ParquetFile(path).names if name != RANK]
             return names[: len(_SOLUTION_COLUMNS)] == _SOLUTION_COLUMNS
         if path.suffix == ".json" and path.is_file():
             with path.open("rb") as file:
                 return file.read(len(_REPORT_OPENING)) == _REPORT_OPENING
-    except (pa.ArrowException, OSError, UnicodeError):
+    except (InputError, OSError):
         return False  # If it is a part, its reader says what is wrong.
     return _SHARD.fullmatch(path.name) is not None

@@ -1,23 +1,21 @@
-"""Streaming a JSON Lines file. Arrow's own reader refuses Infinity and long lines."""
+"""Streaming a corpus's JSON Lines file as batches of columns."""
 
 from __future__ import annotations
 
 import bisect
-import codecs
 import itertools
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow as pa
 
-from amortize_cli.base.errors import InputError, first_line
-from amortize_cli.base.limits import MAX_LINE_BYTES
-from amortize_cli.formats.column_names import unique_keys
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus.columns import BOUND_TEXT
 from amortize_cli.formats.corpus.source import BATCH_ROWS, Chunk, match_names
+from amortize_cli.formats.json_lines import at_line, numbered_lines, parse_object
 from amortize_cli.problem.faults import Fault, Faults
 from amortize_cli.problem.numbers.large_integers import blurred_scores, bound_as_text, is_large
 
@@ -25,7 +23,6 @@ from amortize_cli.problem.numbers.large_integers import blurred_scores, bound_as
 BATCH_BYTES = 4 << 20
 NUMBER_TYPES = {int, float, bool, type(None)}
 _LONG_NUMBER_LIST = re.compile(rb"\[[-+.,0-9eE ]{16,}+\]")
-_DECODER = json.JSONDecoder(object_pairs_hook=unique_keys)
 
 
 class JsonLinesSource:
@@ -35,7 +32,7 @@ class JsonLinesSource:
         self.cuts: list[int] = []
         self._places: list[tuple[int, int]] = []  # for each cut: its byte, and the lines before it
         with self.path.open("rb") as file:
-            for number, line in self._lines(file, 0):
+            for number, line in numbered_lines(file, self.name):
                 byte = file.tell() - len(line)
                 if (
                     not self.cuts
@@ -54,12 +51,12 @@ class JsonLinesSource:
         """Any line may bring a new key. Without their numbers, lines parse several times faster."""
         names: tuple[str, ...] = ()
         with self.path.open("rb") as file:
-            for number, line in self._lines(file, 0):
+            for number, line in numbered_lines(file, self.name):
                 try:
-                    own = tuple(_record(_LONG_NUMBER_LIST.sub(b"[]", line)))
+                    own = tuple(parse_object(_LONG_NUMBER_LIST.sub(b"[]", line)))
                 except Fault as fault:
                     if fault.column:
-                        raise InputError(f"{self.name}, line {number}, {fault}") from fault
+                        raise at_line(self.name, number, fault) from fault
                     continue  # Not JSON: a bad row, which --on-error decides about.
                 if own != names:
                     yield f"{self.name}, line {number}", (names := own)
@@ -70,7 +67,7 @@ class JsonLinesSource:
         cut = bisect.bisect_right(self.cuts, start) - 1
         with self.path.open("rb") as file:
             file.seek(self._places[cut][0])
-            lines = self._lines(file, self._places[cut][1])
+            lines = numbered_lines(file, self.name, self._places[cut][1])
             lines = itertools.islice(lines, start - self.cuts[cut], None)
             while start < stop:
                 cut += 1
@@ -80,15 +77,6 @@ class JsonLinesSource:
                     raise InputError(f"{self.name}: ends too early; write it again")
                 yield _parse(numbered, start, first_row + start, wanted, keep)
                 start += size
-
-    def _lines(self, file: BinaryIO, number: int) -> Iterator[tuple[int, bytes]]:
-        while line := file.readline(MAX_LINE_BYTES + 1):
-            number += 1
-            if len(line) > MAX_LINE_BYTES:
-                problem = f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
-                raise InputError(f"{self.name}, line {number}: {problem}; write one program a line")
-            if line.removeprefix(codecs.BOM_UTF8).strip():
-                yield number, line
 
 
 def _parse(
@@ -103,7 +91,7 @@ def _parse(
     faults: Faults = {}
     for row, (_, line) in enumerate(lines):
         try:
-            record = _record(line)
+            record = parse_object(line)
         except Fault as fault:
             faults[row] = fault
             continue
@@ -128,21 +116,6 @@ def _parse(
             columns[name] = kind(values) if callable(kind) else pa.array(values, kind)
     others = {name: as_column(values) for name, values in kept.items()}
     return Chunk(start, len(lines), columns, others, faults, [number for number, _ in lines])
-
-
-def _record(line: bytes) -> dict[str, Any]:
-    remedy = "write one JSON object a line, in UTF-8"
-    try:
-        record = _DECODER.decode(line.decode("utf-8-sig"))
-    except Fault:
-        raise
-    except json.JSONDecodeError as error:
-        raise Fault("", f"not JSON ({error.msg}: character {error.pos + 1}); {remedy}") from error
-    except (ValueError, RecursionError) as error:
-        raise Fault("", f"not JSON ({first_line(error)}); {remedy}") from error
-    if not isinstance(record, dict):
-        raise Fault("", f"not a JSON object; {remedy}")
-    return record
 
 
 def as_column(values: list[Any]) -> pa.Array:

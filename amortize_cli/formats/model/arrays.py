@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from amortize_cli.base.arrow_files import parquet_reader
-from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.base.errors import InputError
 from amortize_cli.formats.corpus.source import match_names
 from amortize_cli.formats.model.columns import TableOptions, match_columns, unnamed_header
 from amortize_cli.formats.model.reader import Model
+from amortize_cli.formats.parquet_file import ParquetFile
 
 _BATCH_NUMBERS = 4_000_000
 
@@ -50,9 +50,8 @@ class ParquetObjectives:
     """The same, from a column for each variable or from one list column called `objective`."""
 
     def __init__(self, path: Path, model: Model, options: TableOptions) -> None:
-        self.path = path
-        self.batch_rows = max(1, _BATCH_NUMBERS // len(model.names))
-        first = next(self._batches(1), None)
+        self.path, self._file = path, ParquetFile(path)
+        _, first = next(self._file.batches(1), (0, None))
         if first is None:
             raise InputError(f"{path} has no objectives: write one a row")
         if len(set(first.schema.names)) < first.num_columns:
@@ -86,17 +85,16 @@ class ParquetObjectives:
             self.id_type = pa.int64() if is_whole else pa.string()
 
     def __iter__(self) -> Iterator[tuple[str, Any, np.ndarray]]:
-        row, id_column = 0, self.layout.id_column
-        for batch in self._batches(self.batch_rows):
+        id_column = self.layout.id_column
+        for first, batch in self._file.batches(self._file.rows_holding(_BATCH_NUMBERS)):
             ids: list[Any] = [None] * len(batch)
             if id_column is not None:
                 ids = batch[self.header[id_column]].to_pylist()
             elif self.id_range:
                 start, step = self.id_range["start"], self.id_range["step"]
-                ids = [start + step * (row + k) for k in range(len(batch))]
-            for row_id, numbers in zip(ids, self._matrix(batch, row), strict=True):
-                yield f"{self.path}, row {row}", row_id, numbers
-                row += 1
+                ids = [start + step * (first + k) for k in range(len(batch))]
+            for k, numbers in enumerate(self._matrix(batch, first)):
+                yield f"{self.path}, row {first + k}", ids[k], numbers
 
     def _listed_variables(
         self, first: pa.RecordBatch, model: Model, options: TableOptions
@@ -129,17 +127,6 @@ class ParquetObjectives:
                 )
         matrix = _floats(objectives.flatten()).reshape(len(batch), -1)
         return matrix[:, np.array(self.layout.columns) - (len(self.header) - width)]
-
-    def _batches(self, rows: int) -> Iterator[pa.RecordBatch]:
-        try:
-            with parquet_reader(
-                self.path, pre_buffer=False, page_checksum_verification=True
-            ) as file:
-                yield from file.iter_batches(rows)
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(
-                f"{self.path} cannot be read as Parquet ({first_line(error)}): write it again"
-            ) from error
 
 
 def _is_numeric(kind: pa.DataType) -> bool:

@@ -7,10 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-import pyarrow as pa
-
-from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError
+from amortize_cli.formats.parquet_file import ParquetFile
 from amortize_cli.formats.run_layout import RANK, REPORT, is_ranked
 from amortize_cli.formats.scores.records import Record, read_records
 from amortize_cli.formats.scores.survey import Survey
@@ -32,9 +30,8 @@ def import_options(run: Path, metadata_key: bytes) -> dict[str, Any]:
     solutions_of(run)
     try:
         corpus = json.loads((run / REPORT).read_bytes())["corpus"]["files"][0]
-        with parquet_reader(Path(corpus)) as file:
-            return json.loads((file.schema_arrow.metadata or {})[metadata_key])
-    except (OSError, ValueError, LookupError, pa.ArrowException):
+        return json.loads((ParquetFile(Path(corpus)).schema.metadata or {})[metadata_key])
+    except (OSError, ValueError, LookupError):
         # The corpus was moved, or made another way. The answers then have to fit the scores.
         return {}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import RESERVED, Vocabulary, unread_names
 from amortize_cli.formats.corpus.source import match_names
-from amortize_cli.formats.scores.records import is_parquet, json_objects, parquet_schema
+from amortize_cli.formats.scores.records import Block
 from amortize_cli.problem.faults import Fault
 
 RULE_OUT = "Rule a label out by a score of -Infinity"
@@ -34,11 +34,18 @@ class Headers(NamedTuple):
 _Header = tuple[str, str, tuple[str, ...]]
 
 
-def ignored_names(path: Path, headers: Headers) -> list[str]:
+def ignored_in_schema(path: Path, schema: pa.Schema, headers: Headers) -> dict[str, None]:
+    return _ignored(_parquet_headers(path, schema, headers), headers)
+
+
+def ignored_in_lines(block: Block, headers: Headers) -> dict[str, None]:
+    return _ignored(_json_headers(block, headers), headers)
+
+
+def _ignored(found: Iterable[_Header], headers: Headers) -> dict[str, None]:
     """Return the names that are only notes, and refuse those that would change a program."""
     ignored: dict[str, None] = {}
-    read = _parquet_headers if is_parquet(path) else _json_headers
-    for place, owner, names in read(path, headers):
+    for place, owner, names in found:
         prefix = f"{owner}." if owner else ""
         try:
             unread = list(unread_names(headers.entries.get(owner, headers.row), names))
@@ -47,11 +54,10 @@ def ignored_names(path: Path, headers: Headers) -> list[str]:
         for nested in () if owner else match_names(names, headers.replaced):
             unread += match_names(names, headers.replaced[nested]).values()
         ignored |= dict.fromkeys(prefix + name for name in unread)
-    return list(ignored)
+    return ignored
 
 
-def _parquet_headers(path: Path, headers: Headers) -> Iterator[_Header]:
-    schema = parquet_schema(path)
+def _parquet_headers(path: Path, schema: pa.Schema, headers: Headers) -> Iterator[_Header]:
     yield str(path), "", tuple(schema.names)
     for owner, spelling in match_names(schema.names, headers.entries).items():
         entry = getattr(schema.field(spelling).type, "value_type", pa.null())
@@ -59,9 +65,9 @@ def _parquet_headers(path: Path, headers: Headers) -> Iterator[_Header]:
             yield str(path), owner, tuple(field.name for field in entry)
 
 
-def _json_headers(path: Path, headers: Headers) -> Iterator[_Header]:
-    for number, record in json_objects(path):
-        place = f"{path}, line {number}"
+def _json_headers(block: Block, headers: Headers) -> Iterator[_Header]:
+    for row, record in enumerate(block.objects):
+        place = block.place(row)
         # With null candidates, a row uses the other layout.
         yield (
             place,

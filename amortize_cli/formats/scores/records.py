@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError, first_line
-from amortize_cli.formats.column_names import unique_keys
-from amortize_cli.formats.corpus.parquet import numbers_per_row
+from amortize_cli.formats.json_lines import at_line, numbered_lines, parse_object
+from amortize_cli.formats.parquet_file import ParquetFile, is_parquet
 from amortize_cli.problem.faults import Fault
 
 Record = dict[str, Any]
@@ -28,6 +27,7 @@ class Block(NamedTuple):
     prefix: str
     numbers: Sequence[int]  # of the rows or lines, for messages
     columns: dict[str, Any]
+    objects: Sequence[Record] = ()  # the lines of JSON, with all their keys as they are written
 
     @property
     def size(self) -> int:
@@ -64,19 +64,6 @@ class Block(NamedTuple):
             raise InputError(f"{self.place(row)}: {problem(row)}")
 
 
-def is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1" or path.suffix.lower() == ".parquet"
-
-
-def parquet_schema(path: Path) -> pa.Schema:
-    try:
-        with parquet_reader(path) as file:
-            return file.schema_arrow
-    except (pa.ArrowException, OSError) as error:
-        raise _unreadable(path, error) from error
-
-
 def read_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
     """Names match in any letter case."""
     return _parquet_blocks(path, columns) if is_parquet(path) else _json_blocks(path, columns)
@@ -93,56 +80,35 @@ def lower_keys(record: Record) -> Record:
 
 
 def _json_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
-    lines = json_objects(path)
-    while some := list(itertools.islice(lines, _BLOCK_LINES)):
-        records = [lower_keys(record) for _, record in some]
-        cells = {name: [record.get(name) for record in records] for name in columns}
-        yield Block(f"{path}, line", [number for number, _ in some], cells)
+    with path.open("rb") as file:
+        lines = numbered_lines(file, str(path))
+        while some := list(itertools.islice(lines, _BLOCK_LINES)):
+            objects = [_json_object(path, number, line) for number, line in some]
+            records = list(map(lower_keys, objects))
+            cells = {name: [record.get(name) for record in records] for name in columns}
+            yield Block(f"{path}, line", [number for number, _ in some], cells, objects)
 
 
-def json_objects(path: Path) -> Iterator[tuple[int, Record]]:
-    """Yield each line's number, and its object with the keys as they are written."""
+def _json_object(path: Path, number: int, line: bytes) -> Record:
     try:
-        with path.open(encoding="utf-8-sig") as lines:
-            for number, line in enumerate(lines, 1):
-                if line.strip():
-                    yield number, _json_object(line, f"{path}, line {number}")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is neither Parquet nor UTF-8 text: save it as one") from error
-
-
-def _json_object(line: str, place: str) -> Record:
-    remedy = "write Parquet, or one JSON object a line"
-    try:
-        record = json.loads(line, object_pairs_hook=unique_keys)
-        if "\\ud" in line or "\\uD" in line:
+        record = parse_object(line)
+        # JSON can spell text that no output could hold.
+        if b"\\ud" in line or b"\\uD" in line:
             json.dumps(record, ensure_ascii=False).encode()
     except Fault as fault:
-        raise InputError(f"{place}, {fault}") from fault
+        raise at_line(str(path), number, fault) from fault
     except UnicodeEncodeError as error:
-        half = ascii(error.object[error.start])
-        raise InputError(f"{place}: {half} is half of a character: remove it") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not JSON ({getattr(error, 'msg', error)}): {remedy}") from error
-    if not isinstance(record, dict):
-        raise InputError(f"{place}: not a JSON object: {remedy}")
+        problem = f"{error.object[error.start]!a} is half of a character: remove it"
+        raise at_line(str(path), number, Fault("", problem)) from error
     return record
 
 
 def _parquet_blocks(path: Path, columns: Collection[str]) -> Iterator[Block]:
-    row = 0
-    try:
-        with parquet_reader(
-            path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
-        ) as file:
-            names = [name for name in file.schema_arrow.names if name.strip().lower() in columns]
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            fitting = _BLOCK_NUMBERS // max(map(numbers_per_row, groups), default=1)
-            for batch in file.iter_batches(min(fitting + 1, _BLOCK_ROWS), columns=names):
-                found = lower_keys({name: batch[name] for name in names})
-                yield Block(f"{path}, row", range(row, row := row + len(batch)), found)
-    except (pa.ArrowException, OSError) as error:
-        raise _unreadable(path, error) from error
+    file = ParquetFile(path)
+    names = [name for name in file.names if name.strip().lower() in columns]
+    for row, batch in file.batches(min(file.rows_holding(_BLOCK_NUMBERS), _BLOCK_ROWS), names):
+        found = lower_keys({name: batch[name] for name in names})
+        yield Block(f"{path}, row", range(row, row + len(batch)), found)
 
 
 def _cells(name: str, column: pa.Array) -> list[Any]:
@@ -161,7 +127,3 @@ def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
-
-
-def _unreadable(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} cannot be read as Parquet ({first_line(error)}): write it again")

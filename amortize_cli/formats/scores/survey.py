@@ -12,17 +12,11 @@ import pyarrow as pa
 
 from amortize_cli.base.errors import InputError
 from amortize_cli.formats.column_names import describe_ignored
+from amortize_cli.formats.parquet_file import ParquetFile, is_parquet
 from amortize_cli.formats.scores.cells import errors_at
-from amortize_cli.formats.scores.headers import Headers, ignored_names
+from amortize_cli.formats.scores.headers import Headers, ignored_in_lines, ignored_in_schema
 from amortize_cli.formats.scores.labels import label_list
-from amortize_cli.formats.scores.records import (
-    Block,
-    Record,
-    is_parquet,
-    lower_keys,
-    parquet_schema,
-    read_blocks,
-)
+from amortize_cli.formats.scores.records import Block, Record, lower_keys, read_blocks
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +48,8 @@ class Survey:
         self.dtype: type = np.float64
         self._listed: list[str] = []
         self._keys: set[str] = set()
+        self._ignored: dict[str, None] = {}
         stored = self._inspect_schema() if is_parquet(path) else None
-        self._ignored = ignored_names(path, layout.headers)
         want_keys = layout.score_keys is not None and labels is None and stored is None
         self._survey(want_keys)
         if not self.rows:
@@ -72,7 +66,7 @@ class Survey:
 
     def _inspect_schema(self) -> list[str] | None:
         """Check the columns, note the width of the scores, and return labels in the metadata."""
-        schema = parquet_schema(self.path)
+        schema = ParquetFile(self.path).schema
         types = lower_keys({field.name: field.type for field in schema})
         missing = [
             [name for name in own if name not in types] for own in self._layout.score_columns
@@ -82,6 +76,7 @@ class Survey:
                 f"{self.path} has no column `{missing[0][0]}`: a scores table needs "
                 f"{self._layout.needed}, and this has {', '.join(schema.names):.200}"
             )
+        self._ignored = ignored_in_schema(self.path, schema, self._layout.headers)
         kind = types.get("scores")
         while (
             inner := getattr(kind, "storage_type", getattr(kind, "value_type", None))
@@ -98,6 +93,7 @@ class Survey:
         labelling = ["labels"] if layout.score_keys else []
         labelling += [name for own in layout.score_columns for name in own] * want_keys
         for block in read_blocks(self.path, ["id", "predicate", *layout.gold_columns, *labelling]):
+            self._ignored |= ignored_in_lines(block, layout.headers)
             self.rows += block.size
             self.has_lemmas |= block.has("predicate")
             self.has_gold |= any(map(block.has, layout.gold_columns))

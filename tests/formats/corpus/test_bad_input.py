@@ -10,7 +10,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from amortize_cli.cli import main
-from amortize_cli.formats.corpus import decode, jsonl
+from amortize_cli.formats import json_lines
+from amortize_cli.formats.corpus import decode
 from tests.corpora import pick_one, report, solutions, write
 
 NAN, INF = float("nan"), float("inf")
@@ -104,7 +105,7 @@ def test_foreign_parquet_files_lack_the_objective(amortize, shared):
 def test_limits(amortize, monkeypatch):
     monkeypatch.setattr(decode, "MAX_VARIABLES", 2)
     assert "the limit is 2" in refusal(amortize, write("c.jsonl", pick_one()))
-    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 20)
+    monkeypatch.setattr(json_lines, "MAX_LINE_BYTES", 20)
     assert "line 1: longer than the limit" in refusal(amortize, "c.jsonl")
 
 
