@@ -15,9 +15,10 @@ from amortize_cli.base.arrow_files import parquet_writer
 from amortize_cli.base.files import published_output
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 
-# A row group is what a reader holds in memory, and what a worker takes at a time.
+# A row group is what a reader holds in memory, and what a worker takes at a time. Under one
+# matrix all but the last store it in the same bytes, which a reader decodes only once.
 GROUP_ROWS = 8192
-GROUP_NUMBERS = 8_000_000
+GROUP_NUMBERS = 5_000_000
 
 Item = TypeVar("Item")
 
@@ -107,7 +108,8 @@ def _write_groups(path: Path, groups: Iterable[list[pa.RecordBatch]], schema: pa
         parquet_writer(
             draft,
             schema,
-            compression="zstd",
+            # Scores hardly compress, and zstd would double the time to read them.
+            compression={_leaf(f): "snappy" if f.name == "objective" else "zstd" for f in schema},
             write_page_checksum=True,
             write_statistics=False,
             # Objectives never repeat; everything else does, above all the names.

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.formats.repeated_columns import RepeatedColumns
 
 REMEDY = "write it again"
 
@@ -65,19 +66,27 @@ class ParquetFile:
         columns: Sequence[str] | None = None,
         groups: range | None = None,
         dictionaries: Sequence[str] = (),
+        may_repeat: Sequence[str] = (),
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Yield up to `size` rows at a time, after the number of the first.
 
-        The leaves in `dictionaries` stay encoded.
+        The leaves in `dictionaries` stay encoded. Lists that `may_repeat` from row to row are
+        decoded once for all the row groups that store them alike, and follow the other columns.
         """
         groups = range(len(self.cuts) - 1) if groups is None else groups
         row = self.cuts[groups.start]
-        # Arrow cannot join nested dictionaries across row groups.
-        stretches = [[group] for group in groups] if dictionaries else [list(groups)]
         with self._opened(REMEDY, dictionaries) as file:
-            for stretch in stretches:
+            repeated = RepeatedColumns(self.path, file, may_repeat)
+            if repeated.names:
+                columns = [name for name in columns or self.names if name not in repeated.names]
+            # Arrow cannot join nested dictionaries across row groups.
+            one_by_one = dictionaries or repeated.names
+            for stretch in [[group] for group in groups] if one_by_one else [list(groups)]:
+                first, whole = row, repeated.of(stretch[0]) if stretch else {}
                 # One thread: the engine has the other core.
                 for batch in file.iter_batches(size, stretch, columns, use_threads=False):
+                    for name, column in whole.items():
+                        batch = batch.append_column(name, column.slice(row - first, len(batch)))
                     yield row, batch
                     row += len(batch)
         if row < self.cuts[groups.stop]:

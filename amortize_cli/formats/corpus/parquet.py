@@ -10,6 +10,7 @@ from pathlib import Path
 from amortize_cli.formats.corpus.decode import ROW_NAMES
 from amortize_cli.formats.corpus.source import BATCH_NUMBERS, BATCH_ROWS, Chunk, match_names
 from amortize_cli.formats.parquet_file import ParquetFile
+from amortize_cli.problem.stated import CONSTRAINT_COLUMNS
 
 _REPEATING = re.compile(r"(constraint_)?names\.|structure$", re.IGNORECASE)
 
@@ -40,7 +41,9 @@ class ParquetSource:
         )
         read = set(own.values()) - set(kept.values())
         dictionaries = [leaf for leaf in self._as_dictionaries if leaf.partition(".")[0] in read]
-        for first, batch in self._file.batches(self.batch_rows, spellings, groups, dictionaries):
+        shared = [own[name] for name in (*CONSTRAINT_COLUMNS, "names") if name in own]
+        batches = self._file.batches(self.batch_rows, spellings, groups, dictionaries, shared)
+        for first, batch in batches:
             if (end := first + len(batch)) > start:
                 rows = batch.slice(max(start - first, 0), min(stop, end) - max(start, first))
                 yield Chunk(
