@@ -124,9 +124,10 @@ def _replace(draft: Path, target: Path) -> None:
     """Keep the owner, the group and the permissions, as far as the system lets us."""
     old = target.stat()
     publish(draft, target)
-    with suppress(OSError):
-        os.chown(target, -1, old.st_gid)
-        os.chown(target, old.st_uid, -1)
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(target, -1, old.st_gid)
+            os.chown(target, old.st_uid, -1)
     with suppress(OSError):
         target.chmod(old.st_mode & 0o777)
 

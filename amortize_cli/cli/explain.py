@@ -52,8 +52,8 @@ def command(
     """
     Settings.from_options(time_limit=time_limit)
     from amortize_cli.api.explaining.corpus import CorpusExplainer
-    from amortize_cli.runs.dispatch import signals_interrupt
     from amortize_cli.runs.pipes import open_inputs, pipes_copied
+    from amortize_cli.runs.signals import signals_interrupt
 
     given = RunOptions(corpus, constraints=constraints, keep=keep)
     with signals_interrupt(), pipes_copied(given) as inputs:

@@ -10,9 +10,9 @@ from amortize_cli.cli import options
 from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.reports.summary import summary
+from amortize_cli.runs.executors import children_started, count_processes
 from amortize_cli.runs.options import DEFAULT_BASELINE_SAMPLE
-from amortize_cli.runs.spawn import start_early
-from amortize_cli.runs.total_time import OutOfTime
+from amortize_cli.runs.signals import OutOfTime
 
 OUT_OF_TIME, OUT_OF_TIME_IN_VAIN = 3, 4
 
@@ -74,11 +74,11 @@ def command(**values: Any) -> None:
       cat corpus.jsonl | amortize run - --gap 0.01 --total-time 600
     """
     started, chosen = time.time(), options.run_options(**values)
-    start_early(chosen)
-    from amortize_cli.runs.run import run_corpus
-
     try:
-        run = run_corpus(chosen, started)
+        with children_started(count_processes(chosen, rows=0) - 1):
+            from amortize_cli.runs.run import run_corpus
+
+            run = run_corpus(chosen, started)
     except OutOfTime as stop:
         click.echo(str(stop), err=True)
         click.get_current_context().exit(OUT_OF_TIME if stop.has_advanced else OUT_OF_TIME_IN_VAIN)

@@ -20,11 +20,11 @@ from amortize_cli.formats.run_layout import FORMAT_VERSION, REPORT, new_run_fold
 from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.reports.results import algorithm_name
 from amortize_cli.reports.runs import COMPARISON
-from amortize_cli.runs.dispatch import signals_interrupt
 from amortize_cli.runs.folder import write_json
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.pipes import open_inputs, pipes_copied
 from amortize_cli.runs.run import run_corpus
+from amortize_cli.runs.signals import signals_interrupt
 from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import load_matrix
 

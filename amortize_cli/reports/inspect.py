@@ -21,9 +21,9 @@ from amortize_cli.reports.inspect_sample import Reservoir, Solved, solve_within
 from amortize_cli.reports.inspect_speed import measure_speed
 from amortize_cli.reports.redundancy import Redundancy, solution_hashes, tag_ngrams
 from amortize_cli.reports.verdict import verdicts
-from amortize_cli.runs.dispatch import signals_interrupt
 from amortize_cli.runs.options import RunOptions
 from amortize_cli.runs.pipes import open_inputs, pipes_copied
+from amortize_cli.runs.signals import signals_interrupt
 from amortize_cli.schedule.sources import source_names
 
 EXAMPLE_KEYS = 3

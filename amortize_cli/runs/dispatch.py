@@ -1,29 +1,29 @@
-"""Handing parts to slots until every row has a segment, or until the run is told to stop."""
+"""Handing parts to executors until every row has a segment, or until the run is told to stop."""
 
 from __future__ import annotations
 
 import logging
-import signal
-import sys
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter, deque
+from collections.abc import Callable, Collection
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from amortize_cli.base.errors import AmortizeError
-from amortize_cli.base.jit import is_first_use
 from amortize_cli.formats.corpus.files import Corpus
 from amortize_cli.runs.checkpoints import Segment
+from amortize_cli.runs.executors import Pool, Slot, count_processes, local_pool
 from amortize_cli.runs.plan import plan_parts
-from amortize_cli.runs.slots import Slot, WorkerLost, open_slots
-from amortize_cli.runs.slow import take_notes
-from amortize_cli.runs.total_time import OutOfTime
-from amortize_cli.runs.worker import Job, Part, Stopped
+from amortize_cli.runs.progress import progress_shown
+from amortize_cli.runs.signals import OutOfTime
+from amortize_cli.runs.worker import Job, Part, Stopped, answer_part, forget
 from amortize_cli.schedule.batch import Sample
 
 # How long workers get to save their work after a stop.
 GRACE_SECONDS = 5.0
-MAX_LOSSES_PER_PART = 3
+MAX_DEATHS_PER_PART = 3
 log = logging.getLogger(__name__)
 
 
@@ -35,143 +35,107 @@ def answer_corpus(
     def left() -> list[Segment]:
         return [s for s in job.checkpoints.cover(0, corpus.rows) if s.state != "whole"]
 
-    if is_first_use() and _shows_progress(job.options.quiet):
-        print("Compiling the inner loops. This is done once, as each is needed.", file=sys.stderr)
     samples: dict[int, Sample] = {}
-    take_notes(job.checkpoints)  # They are of an earlier attempt.
     job.checkpoints.lease.touch()
     try:
-        with open_slots(job, corpus.rows) as slots:
+        with (
+            _pool(job, corpus.rows) as pool,
+            progress_shown(job.checkpoints, corpus.rows, job.options.quiet) as show,
+        ):
             while segments := left():
-                parts = plan_parts(corpus, segments, len(slots), job.options.settings.scheme)
-                samples |= _Round(job, parts, corpus.rows).run(slots)
+                parts = plan_parts(corpus, segments, len(pool.slots), job.options.settings.scheme)
+                samples |= _answer_parts(job, deque(parts), pool, show)
             on_answered()
     except OutOfTime:
         if left():
             raise
     finally:
         job.checkpoints.lease.unlink(missing_ok=True)
+        forget(job.checkpoints)
     corpus.confirm_unchanged()
     return samples
 
 
-@contextmanager
-def signals_interrupt() -> Iterator[None]:
-    """Make SIGTERM raise KeyboardInterrupt, and SIGINT too where a shell had it ignored."""
-    is_main = threading.current_thread() is threading.main_thread()
-    names = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    before = {name: signal.signal(name, signal.default_int_handler) for name in names}
-    try:
-        yield
-    finally:
-        for name, handler in before.items():
-            signal.signal(name, handler)
+def _pool(job: Job, rows: int) -> AbstractContextManager[Pool]:
+    options = job.options
+    if options.scheduler is None:
+        processes = options.jobs if job.warming else count_processes(options, rows)
+        return local_pool(options.jobs, processes)
+    from amortize_cli.runs.cluster import cluster_pool
+
+    return cluster_pool(options.scheduler, job.checkpoints)
 
 
-class _Round:
-    def __init__(self, job: Job, parts: list[Part], total: int) -> None:
-        self._job, self._total = job, total
-        self._waiting = deque((part, 0) for part in parts)
-        self._unfinished, self._busy = len(parts), 0
-        self._earlier = total - sum(part.stop - part.start for part in parts)
-        self._done_by_part: dict[int, int] = {}
-        self._samples: dict[int, Sample] = {}
-        self._errors: list[tuple[int, BaseException]] = []
-        self._changed = threading.Condition()
-        self._over = False
+def _answer_parts(
+    job: Job, waiting: deque[Part], pool: Pool, show: Callable[[], None]
+) -> dict[int, Sample]:
+    samples, deaths, idle = dict[int, Sample](), Counter[int](), deque[Slot]()
+    starting: dict[Future[Any], Slot] = {}
+    running: dict[Future[Any], tuple[Slot, Part]] = {}
+    ended: SimpleQueue[Future[Any]] = SimpleQueue()
 
-    def run(self, slots: list[Slot]) -> dict[int, Sample]:
-        try:
-            for slot in slots:
-                threading.Thread(target=self._drive, args=[slot], daemon=True).start()
-            quiet = self._job.options.quiet
-            with _progress_bar(self._total, self._earlier, quiet) as show, self._changed:
-                while self._unfinished and not self._errors:
-                    self._changed.wait(0.2)
-                    notes = [] if quiet else take_notes(self._job.checkpoints)
-                    show(self._earlier + sum(self._done_by_part.copy().values()), notes)
-        finally:
-            self._wind_down()
-        if self._errors:
-            # A worker that was merely stopped has nothing to say about why.
-            _, error = min(self._errors, key=lambda pair: (isinstance(pair[1], Stopped), pair[0]))
-            if isinstance(error, Stopped):
-                raise AmortizeError(f"a worker cannot see {self._job.checkpoints.lease}")
-            raise error
-        return self._samples
+    def submit(slot: Slot, *task: Any) -> Future[Any]:
+        (future := slot.executor.submit(*task)).add_done_callback(ended.put)
+        return future
 
-    def _wind_down(self) -> None:
-        with self._changed:
-            self._over = True
-            self._changed.notify_all()
-            if self._unfinished:
-                self._job.checkpoints.lease.unlink(missing_ok=True)
-                self._changed.wait_for(lambda: not self._busy, GRACE_SECONDS)
-
-    def _drive(self, slot: Slot) -> None:
-        while not self._over:
-            try:
-                slot.prepare()
-            except WorkerLost as loss:
-                if not self._over:
-                    log.warning("%s before its first part; going on without it", loss)
-                return
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._over)
-                if self._over or self._errors:
-                    return
-                part, losses = self._waiting.popleft()
-                self._busy += 1
-            self._attempt(slot, part, losses)
-
-    def _attempt(self, slot: Slot, part: Part, losses: int) -> None:
-        def progress(rows: int) -> None:
-            self._done_by_part[part.start] = rows
-
-        samples, failure = {}, None
-        try:
-            samples = slot.answer(self._job, part, progress)
-        except BaseException as error:
-            failure = error
-        with self._changed:
-            self._busy -= 1
-            if failure is None:
-                self._samples |= samples
-                self._unfinished -= 1
-                progress(part.stop - part.start)
-            elif isinstance(failure, WorkerLost) and losses + 1 < MAX_LOSSES_PER_PART:
-                if not self._over:
-                    log.warning("%s; its unfinished rows go to another", failure)
-                self._waiting.appendleft((part, losses + 1))
+    def settle(future: Future[Any]) -> None:
+        has_died = isinstance(error := future.exception(), pool.death)
+        if slot := starting.pop(future, None):
+            if has_died:
+                log.warning("a worker process ended before its first part; going on without it")
             else:
-                self._errors.append((part.start, failure))
-            self._changed.notify_all()
+                idle.append(slot)
+            return
+        slot, part = running[future]
+        if has_died:
+            deaths[part.start] += 1
+            if deaths[part.start] == MAX_DEATHS_PER_PART:
+                problem = f"workers kept dying on {part.files[0].source.name}"
+                raise AmortizeError(f"{problem}; give them more memory, or lower --memory")
+            log.warning("a worker process ended; its unfinished rows go to another")
+            waiting.appendleft(part)
+            starting[submit(slot, int)] = slot
+        elif error:
+            raise _first_failure(job, running, pool)
+        else:
+            samples.update(future.result())
+            idle.append(slot)
+        del running[future]
+
+    try:
+        # An empty task comes first, so that no part waits for a process that is still loading.
+        starting.update({submit(slot, int): slot for slot in pool.slots})
+        while waiting or running:
+            while waiting and idle:
+                slot, part = idle.popleft(), waiting.popleft()
+                own = replace(job, threads=slot.threads)
+                running[submit(slot, answer_part, own, part)] = slot, part
+            try:
+                future = ended.get(timeout=0.2)
+            except Empty:
+                pool.check()
+            else:
+                settle(future)
+            show()
+    except BaseException:
+        _stop(job, running)
+        raise
+    return samples
 
 
-def _shows_progress(quiet: bool) -> bool:
-    return not quiet and sys.stderr.isatty()
+def _stop(job: Job, running: Collection[Future[Any]]) -> None:
+    with suppress(FileNotFoundError):
+        job.checkpoints.lease.unlink()
+        wait(running, GRACE_SECONDS)
 
 
-@contextmanager
-def _progress_bar(total: int, done: int, quiet: bool) -> Iterator[Callable[[int, list[str]], None]]:
-    """Yield a function that takes the rows done, and lines to print above the bar."""
-
-    def say(notes: list[str]) -> None:
-        for note in notes:
-            print(note, file=sys.stderr, flush=True)
-
-    if not _shows_progress(quiet):
-        yield lambda rows, notes: say(notes)
-        return
-    from tqdm import tqdm
-
-    with tqdm(total=total, initial=done, unit=" rows", unit_scale=True, leave=False) as bar:
-
-        def show(rows: int, notes: list[str]) -> None:
-            if notes:
-                bar.clear()
-                say(notes)
-            if not bar.update(rows - bar.n):
-                bar.refresh()
-
-        yield show
+def _first_failure(
+    job: Job, running: dict[Future[Any], tuple[Slot, Part]], pool: Pool
+) -> BaseException:
+    """Stop all workers. The earliest rows' error counts, so that it is the one of one job."""
+    _stop(job, running)
+    for future in sorted(running, key=lambda future: running[future][1].start):
+        error = future.exception() if future.done() else None
+        if error and not isinstance(error, (Stopped, pool.death)):
+            return error
+    return AmortizeError(f"a worker cannot see {job.checkpoints.lease}")

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import fcntl
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import filelock
+
 from amortize_cli.base.errors import AmortizeError
-from amortize_cli.base.files import folder_handle, publish, published
+from amortize_cli.base.files import publish, published
 from amortize_cli.base.settings import Settings
 from amortize_cli.formats.run_layout import (
     CHECKPOINTS_PREFIX,
@@ -27,6 +29,8 @@ from amortize_cli.runs.checkpoints import Checkpoints
 from amortize_cli.runs.options import RunOptions
 
 MANIFEST = "manifest.json"
+# On NFS, only a lock on a regular file holds across hosts.
+LOCK = ".amortize-lock"
 
 Json = dict[str, Any]
 
@@ -73,17 +77,30 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Hold the folder. The system lets go of the lock however the process ends."""
+        """Hold the folder. The system lets go of the lock however the process ends.
+
+        A folder that is empty afterwards is removed.
+        """
         if self.path.exists() and not self.path.is_dir():
             raise AmortizeError(f"{self.path} is a file: --out names a folder")
         self.path.mkdir(parents=True, exist_ok=True)
-        with folder_handle(self.path) as handle:
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError as error:
-                remedy = "wait for it, or name another folder with --out"
-                raise AmortizeError(f"another run is using {self.path}: {remedy}") from error
+        if not os.access(self.path, os.W_OK):
+            yield  # --resume may still find that it is finished.
+            return
+        lock = filelock.FileLock(self.path / LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout as error:
+            remedy = "wait for it, or name another folder with --out"
+            raise AmortizeError(f"another run is using {self.path}: {remedy}") from error
+        try:
             yield
+        finally:
+            with suppress(OSError):
+                (self.path / LOCK).unlink()  # while held, or it could be the next run's
+            lock.release()
+            with suppress(OSError):
+                self.path.rmdir()
 
     def checkpoints(self) -> Checkpoints | None:
         manifests = sorted(self.path.glob(f"{CHECKPOINTS_PREFIX}*/{MANIFEST}"))

@@ -6,7 +6,7 @@ import bisect
 import itertools
 from collections.abc import Iterator
 
-from amortize_cli.formats.corpus.files import Corpus, CorpusFile
+from amortize_cli.formats.corpus.files import Corpus, CorpusFile, files_between
 from amortize_cli.runs.checkpoints import Segment
 from amortize_cli.runs.worker import Part
 
@@ -22,35 +22,42 @@ def plan_parts(corpus: Corpus, left: list[Segment], workers: int, scheme: str) -
     each = PARTS_PER_AUTO_WORKER if scheme == "auto" else PARTS_PER_WORKER
     rows = sum(segment.stop - segment.start for segment in left)
     size = rows if workers == 1 else min(-(-rows // (each * workers)), MAX_PART_ROWS)
-    tapers = workers > 1 and scheme != "auto"
-    starts = [file.first_row for file in corpus.files]
+    # With `auto` or one worker, the smallest part is as large as any.
+    smallest = size if workers == 1 or scheme == "auto" else max(int(size * SMALLEST_SHARE), 1)
     parts: list[Part] = []
     for start, stop, state in left:
-        for file in corpus.files[bisect.bisect_right(starts, start) - 1 :]:
-            if file.first_row >= stop:
-                break
+        bounds = [start]
+        # A partial segment is continued as the batch that it was.
+        for file in () if state == "partial" else files_between(corpus.files, start, stop):
             first, last = max(start, file.first_row), min(stop, file.stop)
-            # A partial segment is continued as the batch that it was.
-            bounds = [first, last] if state == "partial" else _cut(file, first, last, size, workers)
-            for part in (Part(file, *pair) for pair in itertools.pairwise(bounds)):
-                if tapers and state != "partial":
-                    parts += _tapered(part, rows, workers, max(int(size * SMALLEST_SHARE), 1))
-                else:
-                    parts.append(part)
-                rows -= part.stop - part.start
+            share = min(size, max((rows - (first - start)) // (2 * workers), smallest))
+            if last - bounds[-1] <= share:
+                continue  # Small files share a part.
+            if first > bounds[-1]:
+                bounds.append(first)
+            if last - first <= share:
+                continue
+            for begin, end in itertools.pairwise(_cut(file, first, last, size, workers)):
+                if smallest < size:
+                    bounds += _tapered(file, begin, end, rows - (begin - start), workers, smallest)
+                bounds.append(end)
+        if bounds[-1] < stop:
+            bounds.append(stop)
+        parts += (Part(files_between(corpus.files, *p), *p) for p in itertools.pairwise(bounds))
+        rows -= stop - start
     return parts
 
 
-def _tapered(part: Part, rows_left: int, workers: int, smallest: int) -> Iterator[Part]:
-    """Split a part into pieces of at most half a worker's share of the rows left."""
-    file, start, stop = part
+def _tapered(
+    file: CorpusFile, start: int, stop: int, rows_left: int, workers: int, smallest: int
+) -> Iterator[int]:
+    """Yield cuts that leave pieces of at most half a worker's share of the rows left."""
     while (cut := start + max(rows_left // (2 * workers), smallest)) + smallest <= stop:
         row, cuts = cut - file.first_row, file.source.cuts
         if row - cuts[bisect.bisect_right(cuts, row) - 1] > file.source.batch_rows:
             break  # The next piece would decode too much of its row group only to skip it.
-        yield Part(file, start, cut)
+        yield cut
         start, rows_left = cut, rows_left - (cut - start)
-    yield Part(file, start, stop)
 
 
 def _cut(file: CorpusFile, start: int, stop: int, size: int, workers: int) -> Iterator[int]:

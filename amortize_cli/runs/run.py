@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +31,7 @@ from amortize_cli.formats.run_layout import FORMAT_VERSION, RANK, SOLUTIONS
 from amortize_cli.formats.solutions import OWN_COLUMNS, common_schema, write_solutions
 from amortize_cli.runs.baseline_sample import BUDGET_SECONDS, choose_rows, estimate_baseline
 from amortize_cli.runs.checkpoints import Checkpoints
-from amortize_cli.runs.dispatch import answer_corpus, signals_interrupt
+from amortize_cli.runs.dispatch import answer_corpus
 from amortize_cli.runs.folder import (
     MANIFEST,
     Json,
@@ -44,7 +44,7 @@ from amortize_cli.runs.outcomes import Outcomes
 from amortize_cli.runs.own_answers import CachePlan, plan_cache
 from amortize_cli.runs.pipes import open_inputs, pipes_copied
 from amortize_cli.runs.report import provenance, summarise, valid_instances
-from amortize_cli.runs.total_time import Alarm, OutOfTime
+from amortize_cli.runs.signals import Alarm, OutOfTime, signals_interrupt
 from amortize_cli.runs.worker import Job
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def run_corpus(options: RunOptions, started: float | None = None) -> Run:
     started = started or time.time()
     options = _checked(options)
     alarm = Alarm(options.total_time, started)
-    with signals_interrupt(), alarm.armed(), pipes_copied(options) as options:
+    with alarm.armed(), pipes_copied(options) as options:
         corpus = open_inputs(options)
         plan = plan_cache(options, corpus)
         manifest = _manifest(options, corpus, plan, started)
@@ -225,8 +225,6 @@ def _explaining_a_stop(
         (checkpoints.folder / SOLUTIONS).unlink(missing_ok=True)
         if not _has_work(checkpoints):
             folder.discard_checkpoints()
-            with suppress(OSError):
-                folder.path.rmdir()
             if isinstance(error, OutOfTime):
                 remedy = "allow more, or bound each program with --time-limit or --gap"
                 raise OutOfTime(f"Out of time before any program was finished: {remedy}") from None

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +23,7 @@ from amortize_cli.cache.support import Span
 from amortize_cli.cache.view import Access
 from amortize_cli.formats.corpus.classify import Classifier
 from amortize_cli.formats.corpus.decode import Rows
-from amortize_cli.formats.corpus.files import CorpusFile
+from amortize_cli.formats.corpus.files import CorpusFile, files_between, read_rows
 from amortize_cli.formats.scoring import count_matches
 from amortize_cli.formats.solutions import best_only, solutions_table
 from amortize_cli.problem.faults import Fault
@@ -64,7 +64,7 @@ class Job:
 
 
 class Part(NamedTuple):
-    file: CorpusFile
+    files: Sequence[CorpusFile]
     start: int
     stop: int
 
@@ -73,21 +73,30 @@ class Stopped(Exception):
     """The lease is gone. What was finished has been saved."""
 
 
-Progress = Callable[[int], None]
-_workers: dict[tuple[Checkpoints, int], Worker] = {}
+# The workers of this process that are between two parts, with the time since when.
+_resting: list[tuple[Checkpoints, Worker, float]] = []
+_resting_lock = threading.Lock()
 
 
-def answer_part(job: Job, part: Part, progress: Progress | None = None) -> dict[int, Sample]:
-    """Write the part's missing segments. What this thread has learned serves its next part."""
-    key = job.checkpoints, threading.get_ident()
-    if key not in _workers:
-        _workers[key] = Worker(job)
-    return _workers[key].answer_part(part, progress or (lambda rows: None))
+def answer_part(job: Job, part: Part) -> dict[int, Sample]:
+    """Write the part's missing segments. What this process has learned serves its next part."""
+    with _resting_lock:
+        found = next((each for each in _resting if each[0] == job.checkpoints), None)
+        if found:
+            _resting.remove(found)
+    worker = found[1] if found else Worker(job)
+    samples = worker.answer_part(part)
+    with _resting_lock:
+        if job.checkpoints.lease.exists():
+            _resting.append((job.checkpoints, worker, time.monotonic()))
+    return samples
 
 
-def forget(checkpoints: Checkpoints) -> None:
-    for key in [key for key in list(_workers) if key[0] == checkpoints]:
-        del _workers[key]
+def forget(checkpoints: Checkpoints, idle_seconds: float = 0) -> None:
+    """Drop a run's workers that have rested for so long."""
+    since = time.monotonic() - idle_seconds
+    with _resting_lock:
+        _resting[:] = [each for each in _resting if each[0] != checkpoints or each[2] > since]
 
 
 class Worker:
@@ -119,36 +128,35 @@ class Worker:
             or options.settings.scheme not in ("auto", "baseline")
         )
 
-    def answer_part(self, part: Part, progress: Progress) -> dict[int, Sample]:
-        job, done = self._job, 0
+    def answer_part(self, part: Part) -> dict[int, Sample]:
+        job, cache = self._job, self.engine.cache
         samples: dict[int, Sample] = {}
         if not job.checkpoints.lease.exists():
             raise Stopped
-        if view := self.engine.cache.view:
-            view.begin(job.plan.origins[part.file.first_row])
+        last_file = None
         try:
             for segment in list(job.checkpoints.cover(part.start, part.stop)):
                 if segment.state == "whole":
                     continue
-                reader = part.file.read(
-                    segment.start,
-                    segment.stop,
-                    self._needs_keys,
-                    job.options.keep,
-                    job.options.settings.best,
-                )
-                with closing(reader):
+                with closing(self._read(part, segment)) as reader:
                     for rows in reader:
-                        run = _BatchRun(self, job, part.file, rows, segment)
-                        samples |= run.finish(progress, done)
+                        (file,) = files_between(part.files, rows.first_row, rows.first_row + 1)
+                        if cache.view and file is not last_file:
+                            cache.collect()
+                            cache.view.begin(job.plan.origins[file.first_row])
+                        last_file = file
+                        samples |= _BatchRun(self, job, file, rows, segment).finish()
                         if self._learns_seldom:
-                            self.engine.cache.collect()
-                        done += len(rows)
-                        progress(done)
+                            cache.collect()
                         self.look_around()
         finally:
             self._save_cache()
         return samples
+
+    def _read(self, part: Part, segment: Segment) -> Generator[Rows]:
+        options = self._job.options
+        asked = self._needs_keys, options.keep, options.settings.best
+        return read_rows(part.files, segment.start, segment.stop, *asked)
 
     def look_around(self) -> None:
         if not self._job.checkpoints.lease.exists():
@@ -201,7 +209,7 @@ class _BatchRun:
         worker.engine.context.span = Span(source, start, start + len(rows))
         self._saved_rows = 0
 
-    def finish(self, progress: Progress, rows_before: int) -> dict[int, Sample]:
+    def finish(self) -> dict[int, Sample]:
         engine, batch, first_row = self._worker.engine, self._batch, self._rows.first_row
         next_look = time.monotonic() + LOOK_SECONDS
         next_checkpoint = time.monotonic() + CHECKPOINT_SECONDS
@@ -212,7 +220,6 @@ class _BatchRun:
             if time.monotonic() > next_look:
                 with clock.paused():
                     self._worker.look_around()
-                    progress(rows_before + batch.count_answered())
                     slow.name(batch.slow_programs(SLOW_SECONDS))
                 if time.monotonic() > next_checkpoint:
                     self._save("partial")

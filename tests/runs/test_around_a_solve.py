@@ -5,8 +5,6 @@ import io
 import itertools
 import json
 import re
-import signal
-import threading
 
 import numpy as np
 import pytest
@@ -176,7 +174,7 @@ def test_two_jobs_keep_the_ranks_in_the_order_of_the_corpus(amortize):
 
 @pytest.mark.parametrize("scheme", ["auto", "baseline"])
 def test_ranks_are_whole_after_the_total_time_and_a_resume(
-    amortize, monkeypatch, wait_until, scheme
+    amortize, monkeypatch, ring, wait_until, scheme
 ):
     rows, look_around = programs(24, classes=8), worker.Worker.look_around
     files = [write(f"{at}.jsonl", rows[at : at + 8]) for at in (0, 8, 16)]
@@ -185,7 +183,7 @@ def test_ranks_are_whole_after_the_total_time_and_a_resume(
     def ring_once_some_are_done(self):
         checkpoints = self._job.checkpoints
         if any(segment.state in ("partial", "whole") for segment in checkpoints.cover(0, 24)):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+            ring()
             wait_until(lambda: not checkpoints.lease.exists())
         look_around(self)
 
@@ -283,20 +281,20 @@ def test_a_gap_is_proven_and_summed_up(amortize):
     assert f"Gap: mean {100 * gaps.mean():.3g}%, worst {100 * gaps.max():.3g}%" in shown
 
 
-def test_a_slow_program_is_named_with_its_value_and_bound(amortize, monkeypatch):
+def test_a_slow_program_is_named_with_its_value_and_bound(amortize, monkeypatch, ring):
     """The run is stopped once a note with figures has been shown, so no speed is assumed."""
     hard, shown = market_split() | {"id": "hard", "offset": 1e6}, []
     note = re.compile(r"Still solving id hard after \d+ s: best value (\S+), bound (\S+)")
 
     def take_notes_or_stop(checkpoints):
         if any(map(note.match, shown)):
-            signal.raise_signal(signal.SIGALRM)
+            ring()
         shown.extend(lines := slow.take_notes(checkpoints))
         return lines
 
     for module in (slow, worker):
         monkeypatch.setattr(module, "SLOW_SECONDS", 0.05)
-    monkeypatch.setattr("amortize_cli.runs.dispatch.take_notes", take_notes_or_stop)
+    monkeypatch.setattr("amortize_cli.runs.progress.take_notes", take_notes_or_stop)
     errors = amortize("run", write("c.jsonl", [hard]), "--total-time=600", status=4).stderr
     value, bound = map(float, note.search(errors).groups())
     # The objective is the sum of the rows, so their bounds are the most that it can be.

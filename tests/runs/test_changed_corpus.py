@@ -54,9 +54,9 @@ def after_batch(monkeypatch):
     def schedule(number, action):
         finish = worker._BatchRun.finish
 
-        def finish_and_act(self, progress, rows_before):
-            samples = finish(self, progress, rows_before)
-            if rows_before == 2 * number:
+        def finish_and_act(self):
+            samples = finish(self)
+            if self._rows.first_row == 2 * number:
                 monkeypatch.setattr(worker._BatchRun, "finish", finish)
                 action()
             return samples

@@ -5,34 +5,26 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from amortize_cli import Amortizer, write_corpus
 from benchmarks.families import generate
 from tests.corpora import SRL_SAMPLE, market_split, pick_one, report, solutions, srl_slice, write
+from tests.runs.folders import assert_same_answers, segments
 
 
-def segments(pattern="*"):
-    return list(Path("out").glob(f".checkpoints-*/[0-9]*.{pattern}"))
+def workers_of(run):
+    children = psutil.Process(run.pid).children()
+    return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
 
 
-@pytest.fixture
-def expected(amortize):
-    """The sample in several files, as the folder `parts`, and its answers from one job."""
-    Path("parts").mkdir()
-    for part in range(6):
-        srl_slice(f"parts/{part}.parquet", 300 + part, row_group_size=64)
-    amortize("run", "parts", "--out", "one", "--no-cache", "--baseline-sample=0")
-    return solutions("one")
-
-
-def assert_same_answers(expected, folder="out"):
-    found = solutions(folder)
-    assert (found["id"], found["value"]) == (expected["id"], pytest.approx(expected["value"]))
-    assert report(folder)["statuses"] == {"optimal": len(found["id"])}
+def is_solving(process):
+    return any("ortools" in each.path for each in process.memory_maps())
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
@@ -69,15 +61,13 @@ def test_a_signal_stops_every_thread_of_auto_and_resuming_loses_no_row(amortize,
 
 
 def test_a_long_corpus_of_auto_gets_processes_and_their_threads(amortize, monkeypatch, expected):
-    from amortize_cli.runs import slots
+    from amortize_cli.runs import executors
 
-    monkeypatch.setattr("amortize_cli.runs.spawn.AUTO_PROCESS_ROWS", len(expected["id"]) // 2)
-    opened, child = [], slots.ChildProcess
-    monkeypatch.setattr(
-        slots, "ChildProcess", lambda threads: opened.append(threads) or child(threads)
-    )
+    monkeypatch.setattr(executors, "AUTO_PROCESS_ROWS", len(expected["id"]) // 2)
+    slots, pool = [], executors.Pool
+    monkeypatch.setattr(executors, "Pool", lambda given: slots.extend(given) or pool(given))
     amortize("run", "parts", "--jobs=5", "--out=out")
-    assert opened == [2]
+    assert [slot.threads for slot in slots] == [3, 2]
     assert_same_answers(expected)
 
 
@@ -172,10 +162,40 @@ def test_runs_and_a_compaction_share_one_cache(amortize, spawn, expected):
 def test_a_lost_worker_process_costs_only_its_part(spawn, wait_until, expected):
     run = spawn("run", "parts", "parts", "parts", "--scheme=baseline", "--jobs=2", "--out=out")
     wait_until(lambda: len(segments("whole")) > 3)
-    child = subprocess.run(["pgrep", "-P", str(run.pid)], capture_output=True, check=True).stdout
-    os.kill(int(child), signal.SIGKILL)
+    (child,) = workers_of(run)
+    child.kill()
     assert "worker process ended" in run.communicate()[1] and run.returncode == 0
     assert_same_answers({name: 3 * column for name, column in expected.items()})
+
+
+def test_no_process_listens_or_outlives_a_killed_run(spawn, wait_until, tmp_path):
+    write(tmp_path / "c.jsonl", [market_split(seed) for seed in range(4)])
+    run = spawn("run", "c.jsonl", "--scheme=baseline", "--jobs=2")
+    wait_until(lambda: any(map(is_solving, workers_of(run))))
+    family = [parent := psutil.Process(run.pid), *parent.children()]
+    assert not any(each.net_connections("all") for each in family)
+    run.kill()
+    assert run.communicate(timeout=120) == ("", "")  # Each of them holds these pipes until it ends.
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("is_due", [bool, is_solving])
+def test_a_signal_to_the_whole_group_is_one_line(spawn, wait_until, tmp_path, how, is_due):
+    write(tmp_path / "c.jsonl", [market_split(seed) for seed in range(4)])
+    run = spawn("run", "c.jsonl", "--scheme=baseline", "--jobs=2", start_new_session=True)
+    wait_until(lambda: any(map(is_due, workers_of(run))))
+    os.killpg(run.pid, how)
+    assert run.communicate(timeout=120)[1] in ("Interrupted.\n", "")
+    assert run.returncode in (130, -signal.SIGTERM)
+
+
+def test_children_import_neither_the_users_script_nor_the_current_folder(amortize):
+    Path("signal.py").write_text("print('imported')")
+    Path("bin").mkdir()
+    Path("bin/script.py").write_text("print('began')\nfrom amortize_cli.cli import main\nmain()")
+    words = "bin/script.py", "run", SRL_SAMPLE, "--scheme=baseline", "--jobs=2"
+    run = subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True)
+    assert (run.stdout.count("began"), "imported" in run.stdout, run.stderr) == (1, False, "")
 
 
 def test_a_bad_row_in_another_job_is_still_one_line(amortize):
@@ -185,43 +205,3 @@ def test_a_bad_row_in_another_job_is_still_one_line(amortize):
         "run", SRL_SAMPLE, write("c.jsonl", rows), "--jobs=2", "--scheme=thm1", status=1
     )
     assert len(result.stderr.splitlines()) == 1 and "'r399'" in result.stderr
-
-
-def test_a_dask_cluster_that_loses_a_worker(amortize, spawn, wait_until, expected):
-    from distributed import Client
-
-    quiet = {"module": "dask", "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    local = "--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"
-    spawn("scheduler", *local, "--port=0", "--scheduler-file=cluster.json", **quiet)
-    wait_until(
-        lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}")
-    )
-    address = json.loads(Path("cluster.json").read_text())["address"]
-    workers = [
-        spawn("worker", address, *local, "--nthreads=1", "--no-nanny", **quiet) for _ in "ab"
-    ]
-    with Client(address, set_as_default=False) as client:
-        client.wait_for_workers(2, timeout=180)
-
-    run = spawn("run", "parts", "--scheme=baseline", "--scheduler", address, "--out=out")
-    wait_until(lambda: len(segments("whole")) > 1)
-    workers[0].kill()
-    assert run.wait() == 0, run.communicate()
-    assert_same_answers(expected)
-    amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=again")
-    assert_same_answers(expected, "again")
-    amortize("run", "parts", "--scheme=thm1", "--scheduler", address, "--out=third")
-    assert report("third")["solver_calls"] >= report("again")["solver_calls"] / 2 > 50
-    assert json.loads(amortize("cache", "info", "--json").stdout)["proofs"] > 0
-
-    piped = Path("parts/0.parquet").read_bytes()
-    amortize("run", "-", "--scheduler", address, "--out=piped", stdin=piped)
-    assert solutions("piped")["id"] == expected["id"][:300]
-    assert sorted(path.name for path in Path("piped").iterdir()) == [
-        "report.json",
-        "solutions.parquet",
-    ]
-    endless = write("endless.jsonl", [market_split()]), "--scheme=baseline", "--total-time=2"
-    amortize("run", *endless, "--scheduler", address, "--out=stopped", status=4)
-    # The worker has let go of that program, or it could not take another.
-    amortize("run", "parts/0.parquet", "--scheduler", address, "--out=last")

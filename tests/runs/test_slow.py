@@ -1,11 +1,13 @@
 import math
+from collections import Counter
 from io import StringIO
 
 import pyarrow as pa
 import pytest
 
-from amortize_cli.runs import dispatch, worker
-from amortize_cli.runs.checkpoints import Checkpoints
+from amortize_cli.runs import worker
+from amortize_cli.runs.checkpoints import Checkpoints, Segment
+from amortize_cli.runs.progress import progress_shown
 from amortize_cli.runs.slow import SlowPrograms, take_notes
 from tests.corpora import pick_one, write
 
@@ -42,14 +44,16 @@ def test_a_workers_note_reaches_a_log_unless_quiet(amortize, monkeypatch, quiet)
     assert errors == "Still solving id x after 10 s: best value 1, bound 2\n" * (not quiet)
 
 
-def test_a_note_gets_a_line_of_its_own_above_the_bar(monkeypatch):
+def test_a_note_gets_a_line_of_its_own_above_the_bar(monkeypatch, tmp_path):
     class Terminal(StringIO):
         def isatty(self):
             return True
 
     monkeypatch.setattr("sys.stderr", screen := Terminal())
-    with dispatch._progress_bar(10, 0, quiet=False) as show:
-        show(3, ["a note"])
+    with progress_shown(checkpoints := Checkpoints(tmp_path), 10, quiet=False) as show:
+        checkpoints.write(Segment(0, 3, "whole"), pa.table({"id": [0, 1, 2]}), Counter())
+        SlowPrograms(checkpoints, pa.array(["x"]), 3).name([(0, 10, 1.0, 2.0)])
+        show()
         above, below = screen.getvalue().split("\n")
     *_, wiped, note = above.split("\r")
-    assert wiped.isspace() and note == "a note" and "30%" in below
+    assert wiped.isspace() and note.startswith("Still solving id x") and "30%" in below

@@ -1,17 +1,16 @@
 """Runs that `--total-time` stops. The alarm is rung by hand wherever the moment matters."""
 
-import signal
 import threading
 from pathlib import Path
 
 import pytest
 
-from amortize_cli.runs import worker
+from amortize_cli.runs import dispatch, worker
 from tests.corpora import market_split, pick_one, report, solutions, srl_slice, write
 
 
 @pytest.fixture
-def ring_at(monkeypatch, wait_until):
+def ring_at(monkeypatch, ring, wait_until):
     """Ring the alarm at one of the worker's next looks around."""
     look_around = worker.Worker.look_around
     monkeypatch.setattr(worker, "LOOK_SECONDS", -1)
@@ -21,7 +20,7 @@ def ring_at(monkeypatch, wait_until):
 
         def ring_and_look(self):
             if next(looks) == look:
-                signal.pthread_kill(threading.main_thread().ident, signal.SIGALRM)
+                ring()
                 wait_until(lambda: not self._job.checkpoints.lease.exists())
             look_around(self)
 
@@ -42,7 +41,7 @@ def test_the_work_is_kept_and_resumed_under_any_other_total_time(amortize, ring_
     amortize(*words, "--out=my out", "--resume", "--total-time=800", status=3)
     amortize(*words, "--out=my out", "--resume")
     assert solutions("my out") == solutions("one") and report("my out")["solver_calls"] == 60
-    assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+    assert not any(isinstance(each, threading.Timer) for each in threading.enumerate())
 
 
 def test_an_attempt_that_finishes_nothing_says_so(amortize, ring_at):
@@ -57,11 +56,9 @@ def test_an_attempt_that_finishes_nothing_says_so(amortize, ring_at):
     assert "none in this attempt" in amortize(*words, easy, hard, status=4).stderr
 
 
-def test_an_alarm_after_the_last_answer_changes_nothing(amortize, monkeypatch):
-    def ring(checkpoints):
-        signal.raise_signal(signal.SIGALRM)
-
-    monkeypatch.setattr("amortize_cli.runs.slots.forget", ring)
+def test_an_alarm_after_the_last_answer_changes_nothing(amortize, monkeypatch, ring):
+    answer_parts = dispatch._answer_parts
+    monkeypatch.setattr(dispatch, "_answer_parts", lambda *given: (answer_parts(*given), ring()))
     amortize("run", write("c.jsonl", pick_one()), "--out=out", "--total-time=900")
     assert report()["statuses"] == {"optimal": 3}
 

@@ -11,7 +11,7 @@ import pytest
 from amortize_cli import Amortizer, SettingsError, SolverError, write_corpus
 from amortize_cli.base.crew import aside
 from amortize_cli.methods.solver.cpsat import CpSat
-from amortize_cli.runs.dispatch import signals_interrupt
+from amortize_cli.runs.signals import signals_interrupt
 from amortize_cli.schedule import planning, schemes
 from amortize_cli.schedule.scheduler import Scheduler
 from benchmarks.families import generate

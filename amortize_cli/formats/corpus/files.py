@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import bisect
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -47,16 +49,8 @@ class CorpusFile:
     snapshot: Snapshot
     content_hash: str  # of the file, and of whatever its folders add to its programs
 
-    def read(
-        self, start: int, stop: int, keys: bool, keep: Sequence[str] = (), ranks: int | None = None
-    ) -> Generator[Rows]:
-        """Yield the corpus's rows start to stop, decoding one batch ahead in another thread."""
-        name, first = self.source.name, self.first_row
-        wanted = (*COLUMNS, "class_key") if keys else COLUMNS
-        chunks = self.chunks(start - first, stop - first, wanted, keep)
-        if ranks is not None:
-            chunks = (part for chunk in chunks for part in _fit_for(ranks, chunk))
-        return _one_ahead(decode(name, chunk, first + chunk.start) for chunk in chunks)
+    def read(self, start: int, stop: int, keys: bool) -> Generator[Rows]:
+        return read_rows([self], start, stop, keys)
 
     def chunks(
         self, start: int, stop: int, wanted: Sequence[str], keep: Sequence[str] = ()
@@ -104,6 +98,35 @@ class Corpus:
     @property
     def _every_file(self) -> list[CorpusFile]:
         return [*self.files, self.constraints] if self.constraints else self.files
+
+
+def files_between(files: Sequence[CorpusFile], start: int, stop: int) -> Sequence[CorpusFile]:
+    """Return those of consecutive `files` that hold the corpus's rows start to stop."""
+    first_row = attrgetter("first_row")
+    first = bisect.bisect_right(files, start, key=first_row) - 1
+    return files[first : bisect.bisect_left(files, stop, key=first_row)]
+
+
+def read_rows(
+    files: Sequence[CorpusFile],
+    start: int,
+    stop: int,
+    keys: bool,
+    keep: Sequence[str] = (),
+    ranks: int | None = None,
+) -> Generator[Rows]:
+    """Yield the corpus's rows start to stop, decoding one batch ahead in another thread."""
+    wanted = (*COLUMNS, "class_key") if keys else COLUMNS
+
+    def batches() -> Iterator[Rows]:
+        for file in files_between(files, start, stop):
+            name, first = file.source.name, file.first_row
+            own = max(start - first, 0), min(stop, file.stop) - first
+            for chunk in file.chunks(*own, wanted, keep):
+                for part in [chunk] if ranks is None else _fit_for(ranks, chunk):
+                    yield decode(name, part, first + part.start)
+
+    return _one_ahead(batches())
 
 
 def open_corpus(
