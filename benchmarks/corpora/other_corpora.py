@@ -1,12 +1,14 @@
 """Write the corpora that are not SRL: knapsack, relations and drift.
 
-    python other_corpora.py DATA_DIR OUT_DIR [SEED]
+    python other_corpora.py SOURCES OUT_DIR [SEED]
 
-README.md says what DATA_DIR holds. SEED changes only the simulated costs of drift.
+SOURCES holds the checkouts predopt-benchmarks, Data-miplib3 and TablERT-CNN: see README.md.
+SEED changes only the simulated costs of drift.
 """
 
 from __future__ import annotations
 
+import gzip
 import itertools
 import json
 import sys
@@ -44,11 +46,11 @@ def constraint_columns(matrix, lower, upper) -> dict[str, np.ndarray]:
     }
 
 
-def knapsack(data: Path) -> Iterator[dict]:
+def knapsack(sources: Path) -> Iterator[dict]:
     """789 days of energy prices under three capacities, in date order."""
-    folder = data / "icon-knapsack"
-    values = np.loadtxt(folder / "values.csv", delimiter=",", skiprows=1, usecols=range(2, 50))
-    weights = np.loadtxt(folder / "weights.csv", delimiter=",", skiprows=1, usecols=1)
+    with np.load(sources / "predopt-benchmarks/Knapsack/Trainer/Data.npz") as arrays:
+        weights = arrays["weights"]
+        values = np.concatenate([arrays["y_train"], arrays["y_test"]]).reshape(-1, len(weights))
     for (day, objective), capacity in itertools.product(enumerate(values), (60, 120, 180)):
         yield {
             "id": f"day{day}-cap{capacity}",
@@ -58,12 +60,14 @@ def knapsack(data: Path) -> Iterator[dict]:
         }
 
 
-def drift(data: Path, seed: int, steps: int = 250) -> Iterator[dict]:
+def drift(sources: Path, seed: int, steps: int = 250) -> Iterator[dict]:
     """Four MIPLIB 3 models whose costs wander about 10% around the published ones."""
     rng = np.random.default_rng(seed)
     for name in ("p0033", "lseu", "p0201", "stein27"):
         model = model_builder.Model()
-        model.import_from_mps_file(str(data / "mps-lp" / "miplib3" / f"{name}.mps"))
+        text = gzip.decompress((sources / "Data-miplib3" / f"{name}.gz").read_bytes()).decode()
+        if not model.import_from_mps_string(text):
+            raise ValueError(f"{name}.gz is not an MPS model")
         proto = model.export_to_proto()
         matrix = np.zeros((len(proto.constraint), len(proto.variable)))
         for row, constraint in zip(matrix, proto.constraint, strict=True):
@@ -132,9 +136,11 @@ def decisions(sentence: dict) -> list[tuple[np.ndarray, int, int]]:
     return found
 
 
-def entity_relation(data: Path, epochs: int = 12) -> Iterator[dict]:
+def entity_relation(sources: Path, epochs: int = 12) -> Iterator[dict]:
     """Every CoNLL04 training sentence, scored afresh after each epoch of logistic regression."""
-    sentences = json.loads((data / "conll04" / "conll04_train.json").read_text())
+    sentences = json.loads(
+        (sources / "TablERT-CNN/data/datasets/conll04/conll04_train.json").read_text()
+    )
     parts = [decisions(sentence) for sentence in sentences]
     weights = np.zeros((BUCKETS, len(LINKS)))
     for epoch in range(epochs):
@@ -156,12 +162,13 @@ def entity_relation(data: Path, epochs: int = 12) -> Iterator[dict]:
             }
 
 
-def main(data_dir: str, out: str, seed: str = "0") -> None:
-    data = Path(data_dir)
+def main(sources_dir: str, out: str, seed: str = "0") -> None:
+    sources = Path(sources_dir)
+    Path(out).mkdir(parents=True, exist_ok=True)
     corpora = {
-        "knapsack": knapsack(data),
-        "drift": drift(data, int(seed)),
-        "relations": entity_relation(data),
+        "knapsack": knapsack(sources),
+        "drift": drift(sources, int(seed)),
+        "relations": entity_relation(sources),
     }
     for name, rows in corpora.items():
         table = pa.Table.from_pylist(list(rows))
