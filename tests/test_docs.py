@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy.optimize import LinearConstraint
 
+import amortize_cli
 from amortize_cli import Amortizer
 from amortize_cli.methods.table import METHODS
 from tests.command_reference import contexts, reference
@@ -19,6 +20,7 @@ from tests.infnet import synthetic
 from tests.workbench import class_of, hold_offers_against_optima, plan_of, table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NOTES = ["CHANGELOG.md", "benchmarks/corpora/README.md", "data_samples/README.md"]
 
 
 def blocks(page, language):
@@ -66,7 +68,9 @@ def test_the_example_of_a_method_answers_once_it_has_its_line_in_the_table():
     assert hold_offers_against_optima(plan, choose, objectives, optima, budget=2000).all()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, *(ROOT / name for name in NOTES)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -74,6 +78,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_every_public_name_is_documented():
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in amortize_cli.__all__ if f"`{name}`" not in manual] == []
 
 
 def test_the_command_reference_is_current_and_every_command_has_an_example():
