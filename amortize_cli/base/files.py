@@ -50,16 +50,6 @@ def published(path: Path) -> Iterator[Path]:
         publish(draft, path)
 
 
-@contextmanager
-def folder_handle(folder: Path) -> Iterator[int]:
-    """Yield a descriptor for locking or syncing a folder. Closing it lets go of any lock."""
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        yield handle
-    finally:
-        os.close(handle)
-
-
 def same_file(one: Path, other: Path) -> bool:
     if one.exists() and other.exists():
         return one.samefile(other)

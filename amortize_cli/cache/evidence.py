@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.cache.gone import Gone
 from amortize_cli.cache.origins import column_hashes
 from amortize_cli.cache.proofs import Proof, Proofs, narrowed
 from amortize_cli.cache.shard import Record
@@ -49,6 +50,7 @@ class Evidence:
         self._unsaved: defaultdict[int, list[Proof]] = defaultdict(list)
         # The size decides what is evicted, so it must not depend on when the class was saved.
         self._nbytes = 2000 + sum(record[name].nbytes for record in records for name in _BULK)
+        self.has_lost_proofs = False  # since a shard went while they were on disk
         tallies = []
         packed = [(record["solution_start"], record["solution_active"]) for record in records]
         for record, numbers in zip(records, self.solutions.unpack(packed), strict=True):
@@ -169,7 +171,12 @@ class Evidence:
                 facts = [array[first:stop] for array in stored[4:]]
                 own = None if scope is None else np.flatnonzero(facts[-1] == scope)
                 if stop > first and (own is None or len(own)):
-                    part = stored.objectives[first * n : stop * n].reshape(n, stop - first), *facts
+                    try:
+                        columns = stored.objectives[first * n : stop * n]
+                    except Gone:
+                        self.has_lost_proofs = True
+                        continue
+                    part = columns.reshape(n, stop - first), *facts
                     parts.append(part if own is None else tuple(a.take(own, -1) for a in part))
         return parts
 

@@ -26,17 +26,23 @@ def add_listing(store: Store, origin: int, hashes: np.ndarray) -> None:
 def listed_programs(store: Store, from_proofs: bool) -> dict[int, np.ndarray]:
     """Return the distinct program hashes of each origin.
 
-    `from_proofs` adds those of untraced records, for which it reads all the evidence.
+    `from_proofs` adds those of untraced records, for which it reads all the evidence. An
+    origin whose proofs cannot all be read gets no list, so that no measurement uses it.
     """
-    found = defaultdict(list)
+    found, unknown = defaultdict(list), set()
     for key in store.fingerprints("programs"):
         for record in store.read("programs", key):
             found[origins_of(record)[0]].append(record["hashes"])
     for fingerprint in store.fingerprints("evidence") if from_proofs else ():
         for record in store.read("evidence", fingerprint):
             if not is_traced(origins := origins_of(record)):
-                found[origins[0]] += Evidence.of([record]).proof_hashes()
-    return {origin: _distinct(arrays) for origin, arrays in found.items() if arrays}
+                evidence = Evidence.of([record])
+                found[origins[0]] += evidence.proof_hashes()
+                if evidence.has_lost_proofs:
+                    unknown.add(origins[0])
+    return {
+        own: _distinct(arrays) for own, arrays in found.items() if arrays and own not in unknown
+    }
 
 
 def _distinct(arrays: list[np.ndarray]) -> np.ndarray:

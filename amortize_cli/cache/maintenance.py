@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import fcntl
-import os
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from amortize_cli.base.files import folder_handle, is_draft
 from amortize_cli.cache.evidence import Evidence
+from amortize_cli.cache.gone import unless_gone
 from amortize_cli.cache.listings import add_listing, listed_programs
 from amortize_cli.cache.origins import is_traced
 from amortize_cli.cache.plans import PLAN_KINDS, best_plans, plan_records
-from amortize_cli.cache.shard import FORMAT_VERSION, Record, origins_of
+from amortize_cli.cache.replacing import retire, sole_replacer
+from amortize_cli.cache.shard import FORMAT_VERSION, Record, list_shards, origins_of
 from amortize_cli.cache.store import Store
 
 DAMAGED_SUFFIX = ".damaged"
-# No live writer keeps a draft this long.
-STALE_DRAFT_SECONDS = 3600
 
 
 def describe(folder: Path) -> dict[str, int]:
@@ -61,8 +56,8 @@ def compact(folder: Path, merge_evidence: Callable[[list[Record]], Record]) -> d
     If killed in between, both remain. Their union says nothing false and counts nothing twice.
     Origins stay apart, since a run may be allowed the records of one and not those of another.
     """
-    with folder_handle(folder) as handle:
-        fcntl.flock(handle, fcntl.LOCK_EX)  # One compaction at a time.
+    list_shards(folder)  # A later release's folder must not even get the lock's file.
+    with sole_replacer(folder, wait=True):
         old = Store(folder, read_only=True, warn=False)
         old.verify()
         inputs, new = old.shards, Store(folder, warn=False)
@@ -78,12 +73,11 @@ def compact(folder: Path, merge_evidence: Callable[[list[Record]], Record]) -> d
             for origins, records in _by_origins(old.read("evidence", fingerprint)):
                 new.add("evidence", fingerprint, merge_evidence(records) | origins)
         new.flush()
-        os.fsync(handle)  # The new names must be durable before the old files go.
-        for shard in inputs:
-            shard.path.unlink(missing_ok=True)
+        # A shard that could not be read to its end may hold more than was copied.
+        retire(folder, set(inputs) & set(old.shards))
         for path in old.damaged:
-            path.rename(path.with_name(path.name + DAMAGED_SUFFIX))
-        _remove_stale_drafts(folder)
+            with unless_gone():
+                path.rename(path.with_name(path.name + DAMAGED_SUFFIX))
         new.refresh()
         after = {"shards": len(new.shards), "bytes": sum(shard.size for shard in new.shards)}
         return before | after | {"damaged": len(old.damaged)}
@@ -98,10 +92,3 @@ def _by_origins(records: list[Record]) -> list[tuple[Record, list[Record]]]:
     for record in records:
         grouped[origins_of(record)].append(record)
     return [({"origins": np.array(origins)}, own) for origins, own in grouped.items()]
-
-
-def _remove_stale_drafts(folder: Path) -> None:
-    for path in filter(is_draft, folder.iterdir()):
-        with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > STALE_DRAFT_SECONDS:
-                path.unlink()

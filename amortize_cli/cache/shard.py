@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import uuid
 from collections import Counter
@@ -19,6 +20,7 @@ from amortize_cli.base.arrow_files import local_file, parquet_reader, parquet_wr
 from amortize_cli.base.errors import AmortizeError, first_line
 from amortize_cli.base.files import content_hash, draft_in, publish
 from amortize_cli.cache import on_disk
+from amortize_cli.cache.gone import Gone, means_gone, unless_gone
 from amortize_cli.cache.origins import Origins, origins_of_format_1
 
 FORMAT_VERSION = 2
@@ -44,6 +46,9 @@ FIELDS = {
         "origins": "<i8",
     },
 }
+# A merged shard has this last column too: the writer that each record had in its shard's name.
+WRITER = "writer"
+_DTYPES = {kind: {**fields, WRITER: "u1"} for kind, fields in FIELDS.items()}
 ROW_GROUP_BYTES = 256 << 10
 _VERSIONED = re.compile(r"v(\d+)-.*\.parquet")
 _NAME = re.compile(rf"v([12])-({'|'.join(FIELDS)})-([0-9a-f]+)-([0-9a-f]{{32}})\.parquet")
@@ -80,7 +85,9 @@ class Damaged(AmortizeError):
 
 def list_shards(folder: Path) -> list[Shard]:
     """Return the shards in a folder, or refuse the folder if a later release has written to it."""
-    names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+    names = []
+    with unless_gone():
+        names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
     for name in names:
         if (match := _VERSIONED.fullmatch(name)) and int(match[1]) > FORMAT_VERSION:
             raise AmortizeError(
@@ -97,7 +104,8 @@ def new_writer() -> str:
 def write_shard(folder: Path, kind: str, entries: list[Entry], writer: str) -> Shard:
     entries = sorted(entries, key=lambda entry: entry.fingerprint)
     folder.mkdir(parents=True, exist_ok=True)
-    fields = dict.fromkeys(FIELDS[kind], pa.large_binary())
+    columns = _DTYPES if WRITER in entries[0].record else FIELDS
+    fields = dict.fromkeys(columns[kind], pa.large_binary())
     metadata = {"format_version": str(FORMAT_VERSION)}
     schema = pa.schema({"class": pa.binary(16), "entries": pa.int64(), **fields}, metadata)
     # Scores hardly compress, and loading them is on the clock.
@@ -124,7 +132,8 @@ def _table(kind: str, schema: pa.Schema, entries: list[Entry]) -> pa.Table:
         pa.Array.from_buffers(pa.binary(16), len(entries), [None, fingerprints]),
         from_numpy(np.array([entry.entries for entry in entries], np.int64)),
     ]
-    for name, dtype in FIELDS[kind].items():
+    for name in schema.names[2:]:
+        dtype = _DTYPES[kind][name]
         arrays = [entry.record[name].astype(dtype, copy=False).ravel() for entry in entries]
         offsets = np.cumsum([0, *(array.nbytes for array in arrays)])
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(np.concatenate(arrays))]
@@ -133,27 +142,31 @@ def _table(kind: str, schema: pa.Schema, entries: list[Entry]) -> pa.Table:
 
 
 class Shard:
-    """Reads raise `Damaged`, or FileNotFoundError once a compaction has replaced the file."""
+    """Reads raise `Damaged`, or `Gone` once a merge or a compaction has replaced the file."""
 
     def __init__(self, path: Path) -> None:
         match = _NAME.fullmatch(path.name)
         assert match is not None
-        self.path, self._is_format_1 = path, match[1] == "1"
-        self.kind, self.writer, self._checksum = match.group(2, 3, 4)
+        self.path, self.is_format_1 = path, match[1] == "1"
+        self.kind, self._writer, self._checksum = match.group(2, 3, 4)
         self.size, self._verified = 0, False
         self._file: pq.ParquetFile | None = None
 
     def verify(self) -> None:
-        if not self._verified and content_hash(self.path) != self._checksum:
-            raise Damaged("its content does not match the checksum in its name")
+        with self._reading():
+            if not self._verified and content_hash(self.path) != self._checksum:
+                raise Damaged("its content does not match the checksum in its name")
         self._verified = True
+
+    def writer_of(self, record: Record) -> str:
+        return record[WRITER].tobytes().decode() if WRITER in record else self._writer
 
     def read_index(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Return each record's fingerprint as two int64, its row group, and the entry count.
 
         The file is not hashed yet, so that a large cache opens at once: this is only a hint.
         """
-        with self._unhashed() as file:
+        with self._reading(), parquet_reader(self.path) as file:
             self.size = self.path.stat().st_size
             table = file.read(["class", "entries"], use_threads=False).combine_chunks()
             sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
@@ -165,31 +178,48 @@ class Shard:
     def census(self) -> Counter[Origins]:
         """Count the entries by their origins, without reading the records."""
         counts: Counter[Origins] = Counter()
-        with self._unhashed() as file:
-            telling = "tally_span" if self._is_format_1 else "origins"
+        with self._reading(), parquet_reader(self.path) as file:
+            telling = "tally_span" if self.is_format_1 else "origins"
             names = [telling] if telling in FIELDS[self.kind] else []
             for row in file.read(["entries", *names], use_threads=False).to_pylist():
                 record = {name: np.frombuffer(row[name], "<i8") for name in names}
                 counts[origins_of(record)] += row["entries"]
         return counts
 
-    @contextmanager
-    def _unhashed(self) -> Iterator[pq.ParquetFile]:
-        try:
-            with parquet_reader(self.path) as file:
-                yield file
-        except FileNotFoundError:
-            raise
-        except (pa.ArrowException, OSError, ValueError, KeyError, IndexError) as error:
-            raise Damaged(first_line(error)) from error
+    def read_all(self) -> list[Entry]:
+        """Return the records in memory, each with its writer."""
+        self.verify()
+        with self._reading(), parquet_reader(self.path) as file:
+            rows = RowGroup(self.kind, file.read(use_threads=False).drop_columns("entries"))
+        writer = {WRITER: np.frombuffer(self._writer.encode(), np.uint8)}
+        return [Entry(key, writer | record) for key, record in rows.items()]
 
     def read_group(self, group: int) -> RowGroup:
         """Decode one row group. The file stays open for the next, until `close`."""
-        if self._file is None:
-            self.verify()
-            self._file = pq.ParquetFile(local_file(self.path), pre_buffer=False)
-        chunks, fields = self._file.metadata.row_group(group), dict(FIELDS[self.kind])
-        if self._is_format_1:
+        self.verify()
+        with self._reading():
+            if self._file is None:
+                self._file = pq.ParquetFile(local_file(self.path), pre_buffer=False)
+            return self._decoded(self._file, group)
+
+    def close(self) -> None:
+        self._file = None
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError, ValueError, KeyError, IndexError) as error:
+            if os.path.islink(self.path) and not os.path.exists(self.path):
+                raise Damaged("it is a broken link") from error
+            # Arrow does not always pass the error's number on.
+            if means_gone(error) or not os.path.exists(self.path):
+                raise Gone from error
+            raise Damaged(first_line(error)) from error
+
+    def _decoded(self, file: pq.ParquetFile, group: int) -> RowGroup:
+        chunks, fields = file.metadata.row_group(group), dict(FIELDS[self.kind])
+        if self.is_format_1:
             del fields["origins"]
         large = {
             name: chunks.column(at)
@@ -199,16 +229,15 @@ class Shard:
             and chunks.column(at).total_compressed_size >= on_disk.MIN_BYTES
         }
         names = ["class", *(name for name in fields if name not in large)]
-        decoded = RowGroup(self.kind, self._file.read_row_group(group, names, use_threads=False))
+        if chunks.column(chunks.num_columns - 1).path_in_schema == WRITER:
+            names.append(WRITER)
+        decoded = RowGroup(self.kind, file.read_row_group(group, names, use_threads=False))
         for name, chunk in large.items():
             record = decoded.record(0)
             length = len(record["proof_key"]) * int(record["variables"][0])
             decoded.unread[name] = on_disk.OnDiskArray(self.path, chunk, fields[name], length)
             decoded.nbytes += on_disk.MIN_BYTES
         return decoded
-
-    def close(self) -> None:
-        self._file = None
 
 
 class RowGroup:
@@ -221,7 +250,7 @@ class RowGroup:
         for name, column in zip(table.column_names[1:], table.columns[1:], strict=True):
             _, offsets, data = column.chunk(0).buffers()
             bounds = np.frombuffer(offsets, np.int64)
-            self._columns[name] = FIELDS[kind][name], bounds, memoryview(data or b"")
+            self._columns[name] = _DTYPES[kind][name], bounds, memoryview(data or b"")
 
     def record(self, row: int) -> Record:
         arrays = {
@@ -229,6 +258,9 @@ class RowGroup:
             for name, (dtype, bounds, data) in self._columns.items()
         }
         return {**arrays, **self.unread}
+
+    def items(self) -> list[tuple[bytes, Record]]:
+        return [(key.tobytes(), self.record(row)) for row, key in enumerate(self._fingerprints)]
 
     def records(self, fingerprint: bytes) -> list[Record]:
         rows = np.flatnonzero(self._fingerprints == np.void(fingerprint))

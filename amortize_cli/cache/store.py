@@ -14,6 +14,7 @@ import numpy as np
 
 from amortize_cli.base import clock
 from amortize_cli.base.errors import AmortizeError, first_line
+from amortize_cli.cache.gone import Gone
 from amortize_cli.cache.origins import Origins
 from amortize_cli.cache.shard import (
     FIELDS,
@@ -73,7 +74,9 @@ class Store:
         self._writer = writer or new_writer()
         self.loaded_from_others: set[Origins] = set()
         self._has_dropped = False
+        self.shards_written = 0
         self.damaged: dict[Path, str] = {}
+        self._gone: set[Path] = set()  # On NFS, the folder may list these for a while yet.
         self._shards: dict[Path, tuple[Shard, np.ndarray, np.ndarray, int]] = {}
         self._indexes: dict[str, _Index] = {}
         self._decoded: OrderedDict[tuple[Shard, int], RowGroup] = OrderedDict()
@@ -95,10 +98,12 @@ class Store:
     def refresh(self) -> None:
         """Notice the shards that other processes have added or compacted away."""
         listed = list_shards(self.folder)
-        for path in self._shards.keys() - {shard.path for shard in listed}:
+        paths = {shard.path for shard in listed}
+        for path in self._shards.keys() - paths:
             self._forget(path)
-        new = [s for s in listed if s.path not in self._shards and s.path not in self.damaged]
-        if not all([self._admit(shard) for shard in new]):
+        self._gone &= paths
+        met = {*self._shards, *self.damaged, *self._gone}
+        if not all([self._admit(shard) for shard in listed if shard.path not in met]):
             self.refresh()
 
     def read(self, kind: str, fingerprint: bytes) -> list[Record]:
@@ -108,13 +113,14 @@ class Store:
             try:
                 if shard.path not in self.damaged:
                     records += (found := self._row_group(shard, group).records(fingerprint))
-                    if shard.writer != self._writer and kind != "programs":
-                        self.loaded_from_others.update(map(origins_of, found))
+                    if kind != "programs":
+                        theirs = (each for each in found if shard.writer_of(each) != self._writer)
+                        self.loaded_from_others.update(map(origins_of, theirs))
             except Damaged as damage:
                 self._reject(shard, damage)
-            except FileNotFoundError:
+            except Gone:
                 # A compaction publishes before it deletes, so the records are in a new shard.
-                self._forget(shard.path)
+                self._miss(shard)
                 self.refresh()
                 return self.read(kind, fingerprint)
         return records + [entry.record for entry in self._pending[kind].get(fingerprint, ())]
@@ -154,6 +160,18 @@ class Store:
             counts.update(own)
         return counts
 
+    def contents(self, shards: list[Shard]) -> dict[Shard, list[Entry]]:
+        """Return all that these shards hold, but for those that are damaged or gone."""
+        found = {}
+        for shard in shards:
+            try:
+                found[shard] = shard.read_all()
+            except Damaged as damage:
+                self._reject(shard, damage)
+            except Gone:
+                self._miss(shard)
+        return found
+
     def _with_each_shard(self, action: Callable[[Shard], Result]) -> list[Result]:
         results = []
         for shard in self.shards:
@@ -161,8 +179,8 @@ class Store:
                 results.append(action(shard))
             except Damaged as damage:
                 self._reject(shard, damage)
-            except FileNotFoundError:
-                self._forget(shard.path)
+            except Gone:
+                self._miss(shard)
                 self.refresh()
                 return self._with_each_shard(action)
         return results
@@ -175,6 +193,7 @@ class Store:
             remedy = "make it a folder that can be written, with room, or name another"
             message = f"cannot save to the cache {self.folder} ({reason}): {remedy}"
             raise Unwritable(message) from error
+        self.shards_written += 1
         self._admit(shard)
 
     def _admit(self, shard: Shard) -> bool:
@@ -184,10 +203,9 @@ class Store:
             self._indexes.pop(shard.kind, None)
         except Damaged as damage:
             self._reject(shard, damage)
-        except FileNotFoundError:
-            if not shard.path.is_symlink():
-                return False
-            self._reject(shard, Damaged("it is a broken link"))
+        except Gone:
+            self._miss(shard)
+            return False
         return True
 
     def _reject(self, shard: Shard, damage: Damaged) -> None:
@@ -195,6 +213,10 @@ class Store:
             advice = "`amortize cache compact` sets it aside"
             log.warning("ignoring the damaged cache shard %s (%s); %s", shard.path, damage, advice)
         self.damaged[shard.path] = str(damage)
+        self._forget(shard.path)
+
+    def _miss(self, shard: Shard) -> None:
+        self._gone.add(shard.path)
         self._forget(shard.path)
 
     def _forget(self, path: Path) -> None:

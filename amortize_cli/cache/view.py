@@ -10,6 +10,7 @@ import numpy as np
 from amortize_cli.base import clock
 from amortize_cli.cache.held import Held
 from amortize_cli.cache.listings import add_listing
+from amortize_cli.cache.merging import merge_small_shards
 from amortize_cli.cache.origins import NO_ORIGIN, Origins
 from amortize_cli.cache.shard import Record, origins_of
 from amortize_cli.cache.store import Store
@@ -36,6 +37,7 @@ class View:
         self._allowed = access.allowed
         self._held: dict[bytes, Held] = {}
         self._origin, self._unlisted = NO_ORIGIN, list[np.ndarray]()
+        self._written_at_merge = 0
 
     @property
     def keeps_records(self) -> bool:
@@ -78,6 +80,11 @@ class View:
                 self._private.flush()
         finally:
             self.shared.flush()
+        # Only a run that adds to the folder pays for keeping it in order.
+        if self.shared.shards_written > self._written_at_merge:
+            self._written_at_merge = self.shared.shards_written
+            with clock.paused():
+                merge_small_shards(self.shared)
 
     def _allows(self, record: Record) -> bool:
         return self._allowed is None or origins_of(record) in self._allowed

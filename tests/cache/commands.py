@@ -36,4 +36,4 @@ class Commands:
 
 
 def contents():
-    return {path.name: path.read_bytes() for path in CACHE.iterdir()}
+    return {path.name: path.read_bytes() for path in CACHE.glob("v*")}

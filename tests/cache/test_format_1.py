@@ -28,7 +28,7 @@ def restore(request, amortize, cli):
         shutil.copytree(folder / "cache", CACHE)
         if request.param == "compacted":
             amortize("cache", "compact")
-            assert {path.name[:3] for path in CACHE.iterdir()} == {"v2-"}
+            assert {path.name[:3] for path in CACHE.glob("v*")} == {"v2-"}
         amortize("cache", "verify")
         return list(map(json.loads, (folder / CORPUS.name).read_text().splitlines()))
 
