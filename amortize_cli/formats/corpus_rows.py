@@ -20,6 +20,9 @@ from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 GROUP_ROWS = 8192
 GROUP_NUMBERS = 5_000_000
 
+# Objectives never repeat, and indices are read faster without a dictionary and take no more room.
+_PLAIN = "objective", "a_indptr", "a_indices"
+
 Item = TypeVar("Item")
 
 OPTIONAL_COLUMNS = {
@@ -112,8 +115,7 @@ def _write_groups(path: Path, groups: Iterable[list[pa.RecordBatch]], schema: pa
             compression={_leaf(f): "snappy" if f.name == "objective" else "zstd" for f in schema},
             write_page_checksum=True,
             write_statistics=False,
-            # Objectives never repeat; everything else does, above all the names.
-            use_dictionary=[_leaf(field) for field in schema if field.name != "objective"],
+            use_dictionary=[_leaf(field) for field in schema if field.name not in _PLAIN],
             dictionary_pagesize_limit=16 << 20,
         ) as writer,
     ):
