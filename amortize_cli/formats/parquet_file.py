@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 
 from amortize_cli.base.arrow_files import parquet_reader
 from amortize_cli.base.errors import InputError, first_line
+from amortize_cli.formats.pacing import Pace, stretches
 from amortize_cli.formats.repeated_columns import RepeatedColumns
 
 REMEDY = "write it again"
@@ -32,7 +34,8 @@ class ParquetFile:
             self.schema, footer = file.schema_arrow, file.metadata
             self.names: list[str] = self.schema.names
             # A leaf is a column of plain values, such as `objective.list.element`.
-            self.leaves = [file.schema.column(leaf).path for leaf in range(footer.num_columns)]
+            # `file.schema` would tie the footer into a cycle, which outlives the file.
+            self.leaves = [leaf.path for leaf in pq.ParquetSchema(footer)]
             groups = [footer.row_group(group) for group in range(footer.num_row_groups)]
             # For each row group, the number of values in each leaf.
             self._values = [
@@ -67,26 +70,34 @@ class ParquetFile:
         groups: range | None = None,
         dictionaries: Sequence[str] = (),
         may_repeat: Sequence[str] = (),
+        values: float = math.inf,
     ) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Yield up to `size` rows at a time, after the number of the first.
+        """Yield up to `size` rows with about so many `values`, after the number of the first.
 
         The leaves in `dictionaries` stay encoded. Lists that `may_repeat` from row to row are
         decoded once for all the row groups that store them alike, and follow the other columns.
         """
         groups = range(len(self.cuts) - 1) if groups is None else groups
-        row = self.cuts[groups.start]
+        row, own = self.cuts[groups.start], tuple(f"{name}." for name in columns or self.names)
+        counted = [f"{leaf}.".startswith(own) for leaf in self.leaves]
+        sizes = {
+            g: (self.cuts[g + 1] - self.cuts[g], sum(itertools.compress(self._values[g], counted)))
+            for g in groups
+        }
         with self._opened(REMEDY, dictionaries) as file:
-            repeated = RepeatedColumns(self.path, file, may_repeat)
+            repeated = RepeatedColumns(self.path, file, self.leaves, may_repeat)
             if repeated.names:
                 columns = [name for name in columns or self.names if name not in repeated.names]
             # Arrow cannot join nested dictionaries across row groups.
             one_by_one = dictionaries or repeated.names
-            for stretch in [[group] for group in groups] if one_by_one else [list(groups)]:
-                first, whole = row, repeated.of(stretch[0]) if stretch else {}
+            for stretch, rows, held in stretches(sizes, 0 if one_by_one else size, values):
+                first, whole, pace = row, repeated.of(stretch[0]), Pace(rows, held, size, values)
                 # One thread: the engine has the other core.
-                for batch in file.iter_batches(size, stretch, columns, use_threads=False):
+                for batch in file.iter_batches(pace.step, stretch, columns, use_threads=False):
                     for name, column in whole.items():
                         batch = batch.append_column(name, column.slice(row - first, len(batch)))
+                    pace.note(batch)
+                    file.reader.set_batch_size(pace.step)
                     yield row, batch
                     row += len(batch)
         if row < self.cuts[groups.stop]:

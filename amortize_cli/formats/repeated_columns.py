@@ -22,10 +22,11 @@ MAX_CHUNK_BYTES = 8 << 20
 class RepeatedColumns:
     """`names` are those of the `candidates` that the file's first two row groups store alike."""
 
-    def __init__(self, path: Path, file: pq.ParquetFile, candidates: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, file: pq.ParquetFile, paths: Sequence[str], candidates: Sequence[str]
+    ) -> None:
         self._path, self._file = path, file
         self._latest: dict[str, tuple[object, pa.Array]] = {}
-        paths = [file.schema.column(leaf).path for leaf in range(len(file.schema))]
         self._leaves = {
             name: [leaf for leaf, own in enumerate(paths) if own.startswith(f"{name}.")]
             for name in candidates

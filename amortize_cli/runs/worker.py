@@ -156,7 +156,15 @@ class Worker:
     def _read(self, part: Part, segment: Segment) -> Generator[Rows]:
         options = self._job.options
         asked = self._needs_keys, options.keep, options.settings.best
-        return read_rows(part.files, segment.start, segment.stop, *asked)
+        return read_rows(
+            part.files,
+            segment.start,
+            segment.stop,
+            *asked,
+            # Support is counted by file, and only `auto` counts none.
+            across_files=self.engine.takes_short_cuts,
+            as_one_batch=segment.state == "partial",
+        )
 
     def look_around(self) -> None:
         if not self._job.checkpoints.lease.exists():

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -166,6 +167,19 @@ def test_a_lost_worker_process_costs_only_its_part(spawn, wait_until, expected):
     child.kill()
     assert "worker process ended" in run.communicate()[1] and run.returncode == 0
     assert_same_answers({name: 3 * column for name, column in expected.items()})
+
+
+def test_rows_that_kill_every_worker_end_the_run(spawn, wait_until, tmp_path):
+    def kill_solving_workers():
+        with suppress(psutil.Error):
+            for child in filter(is_solving, workers_of(run)):
+                child.kill()
+        return run.poll() is not None
+
+    write(tmp_path / "c.jsonl", [market_split(seed) for seed in range(4)])
+    run = spawn("run", "c.jsonl", "--scheme=baseline", "--jobs=2")
+    wait_until(kill_solving_workers)
+    assert run.returncode == 1 and "workers kept dying on c.jsonl" in run.communicate()[1]
 
 
 def test_no_process_listens_or_outlives_a_killed_run(spawn, wait_until, tmp_path):

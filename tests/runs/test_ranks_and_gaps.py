@@ -128,7 +128,8 @@ def test_a_column_called_rank_can_be_kept_unless_there_are_ranks(amortize):
 
 
 def test_the_mean_and_the_worst_gap_span_the_checkpoints(amortize, answer):
-    files = write("a.jsonl", pick_one(2)), write("b.jsonl", pick_one(3))
+    # Files of equal columns would share a batch.
+    files = write("a.jsonl", pick_one(2)), write("b.jsonl", pick_one(3, offset=0))
     answer(
         [[(OPTIMAL, 0, 0, [])], [(FEASIBLE, -10, -13, [0])]],
         [[(FEASIBLE, 10, 11, [0])], [(UNKNOWN, NAN, INF, [])], [(OPTIMAL, 1, 1, [0])]],

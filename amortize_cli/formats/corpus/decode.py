@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -81,7 +82,11 @@ class Rows:
 
 
 def place(file: str, chunk: Chunk, row: int) -> str:
-    where = f"line {chunk.lines[row]}" if chunk.lines else f"row {chunk.start + row}"
+    start, lines, within = chunk.start, chunk.lines, row
+    for piece in chunk.pieces:
+        if piece.at <= chunk.start + row:
+            (_, file, start, lines), within = piece, chunk.start + row - piece.at
+    where = f"line {lines[within]}" if lines else f"row {start + within}"
     is_unparsed = row in chunk.faults and not chunk.faults[row].column
     if "id" not in chunk.columns or is_unparsed:
         return f"{file}, {where}"
@@ -118,6 +123,10 @@ def decode(file: str, chunk: Chunk, first_row: int) -> Rows:
     try:
         return _decode(file, chunk, first_row)
     except Fault as fault:
+        # Only one of the files of a joined chunk may be to blame.
+        edges = [row for piece in chunk.pieces if 0 < (row := piece.at - chunk.start) < chunk.size]
+        for first, stop in itertools.pairwise([0, *edges, chunk.size]) if edges else ():
+            decode(file, chunk.between(first, stop), first_row + first)
         raise InputError(f"{place(file, chunk, 0)}: {fault}") from fault
 
 

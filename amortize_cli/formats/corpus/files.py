@@ -23,6 +23,7 @@ from amortize_cli.formats.corpus.columns import unnest
 from amortize_cli.formats.corpus.decode import COLUMNS, Rows, decode
 from amortize_cli.formats.corpus.folders import is_part, walk
 from amortize_cli.formats.corpus.headers import HeaderCheck
+from amortize_cli.formats.corpus.joining import joined
 from amortize_cli.formats.corpus.jsonl import JsonLinesSource
 from amortize_cli.formats.corpus.parquet import ParquetSource
 from amortize_cli.formats.corpus.partitions import PartitionedSource, partitions
@@ -114,17 +115,23 @@ def read_rows(
     keys: bool,
     keep: Sequence[str] = (),
     ranks: int | None = None,
+    across_files: bool = False,
+    as_one_batch: bool = False,
 ) -> Generator[Rows]:
     """Yield the corpus's rows start to stop, decoding one batch ahead in another thread."""
     wanted = (*COLUMNS, "class_key") if keys else COLUMNS
 
-    def batches() -> Iterator[Rows]:
+    def chunks() -> Iterator[tuple[Source, Chunk]]:
         for file in files_between(files, start, stop):
-            name, first = file.source.name, file.first_row
-            own = max(start - first, 0), min(stop, file.stop) - first
-            for chunk in file.chunks(*own, wanted, keep):
-                for part in [chunk] if ranks is None else _fit_for(ranks, chunk):
-                    yield decode(name, part, first + part.start)
+            own = max(start - file.first_row, 0), min(stop, file.stop) - file.first_row
+            yield from ((file.source, chunk) for chunk in file.chunks(*own, wanted, keep))
+
+    def batches() -> Iterator[Rows]:
+        row = start
+        for source, chunk in joined(chunks(), across_files, as_one_batch):
+            for part in [chunk] if ranks is None else _fit_for(ranks, chunk):
+                yield decode(source.name, part, row)
+                row += part.size
 
     return _one_ahead(batches())
 

@@ -42,7 +42,9 @@ class ParquetSource:
         read = set(own.values()) - set(kept.values())
         dictionaries = [leaf for leaf in self._as_dictionaries if leaf.partition(".")[0] in read]
         shared = [own[name] for name in (*CONSTRAINT_COLUMNS, "names") if name in own]
-        batches = self._file.batches(self.batch_rows, spellings, groups, dictionaries, shared)
+        batches = self._file.batches(
+            BATCH_ROWS, spellings, groups, dictionaries, shared, BATCH_NUMBERS
+        )
         for first, batch in batches:
             if (end := first + len(batch)) > start:
                 rows = batch.slice(max(start - first, 0), min(stop, end) - max(start, first))

@@ -23,6 +23,8 @@ _DECIMAL = re.compile(r"-?\d+(\.\d+)?([eE][-+]?\d+)?")
 
 def partitions(folder: Path) -> list[tuple[str, str]]:
     """Return the `name=value` folders of a path as the user typed it, the outermost first."""
+    if "=" not in str(folder):
+        return []
     pairs = (part.partition("=") for part in _direct(folder).parts)
     return [(unquote(name), unquote(value)) for name, equals, value in pairs if name and equals]
 
@@ -31,6 +33,8 @@ def refuse_folders_above(
     source: Source, named: Path, columns: Sequence[str], takes_folders: bool
 ) -> None:
     """Above what the user named, `offset=10` may be a partition or only an experiment's name."""
+    if "=" not in str(named):
+        return
     named = _direct(named)
     doubtful = [
         (folder, column)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -15,6 +16,15 @@ BATCH_NUMBERS = 6_000_000
 BATCH_ROWS = 16_384
 
 
+class Piece(NamedTuple):
+    """Where some rows of a joined chunk were stored."""
+
+    at: int  # counted as the chunk's `start` is
+    file: str
+    start: int
+    lines: Sequence[int] | None
+
+
 class Chunk(NamedTuple):
     """Consecutive rows of a file, as they were stored."""
 
@@ -24,6 +34,7 @@ class Chunk(NamedTuple):
     kept: dict[str, pa.Array]
     faults: Faults
     lines: Sequence[int] | None = None
+    pieces: Sequence[Piece] = ()  # if it was joined, perhaps with the files that follow
 
     def between(self, first: int, stop: int) -> Chunk:
         columns, kept = (
@@ -31,7 +42,7 @@ class Chunk(NamedTuple):
         )
         faults = {row - first: fault for row, fault in self.faults.items() if first <= row < stop}
         lines = self.lines and self.lines[first:stop]
-        return Chunk(self.start + first, stop - first, columns, kept, faults, lines)
+        return Chunk(self.start + first, stop - first, columns, kept, faults, lines, self.pieces)
 
 
 class Source(Protocol):
@@ -57,9 +68,13 @@ class Source(Protocol):
         ...
 
 
-def match_names(found: Iterable[str], wanted: Iterable[str]) -> dict[str, str]:
+def match_names(found: Iterable[str], wanted: Iterable[str]) -> Mapping[str, str]:
     """Map each wanted column to its spelling in a file, which may differ in case or padding."""
-    found = list(found)
+    return _matches(tuple(found), tuple(wanted))
+
+
+@lru_cache(256)  # The files and lines of a corpus are mostly alike.
+def _matches(found: tuple[str, ...], wanted: tuple[str, ...]) -> Mapping[str, str]:
     folded = {name.strip().lower(): name for name in found}
     matches = {name: name if name in found else folded.get(name.lower()) for name in wanted}
     return {name: spelling for name, spelling in matches.items() if spelling is not None}
