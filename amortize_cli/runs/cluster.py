@@ -9,14 +9,13 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 from distributed import Client, KilledWorker
-from distributed.cfexecutor import ClientExecutor
 
 from amortize_cli.base.console import show_warnings
 from amortize_cli.base.errors import AmortizeError, first_line
@@ -52,14 +51,13 @@ def cluster_pool(address: str, checkpoints: Checkpoints) -> Iterator[Pool]:
                     client.run(_free, checkpoints, on_error="ignore", callback_timeout=5)
 
 
-class _RunExecutor(ClientExecutor):
+class _RunExecutor(Executor):
     def __init__(self, client: Client, checkpoints: Checkpoints) -> None:
-        super().__init__(client, pure=False)
-        self._checkpoints = checkpoints
+        self._dask, self._checkpoints = client.get_executor(pure=False), checkpoints
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         # Dask would search plain arguments for tasks of its own, and rebuild their tuples.
-        return super().submit(_on_worker, lambda: fn(*args, **kwargs), self._checkpoints)
+        return self._dask.submit(_on_worker, lambda: fn(*args, **kwargs), self._checkpoints)
 
 
 def _on_worker(task: Callable[[], Any], checkpoints: Checkpoints) -> Any:

@@ -14,6 +14,8 @@ from amortize_cli.formats.corpus.files import open_corpus
 from amortize_cli.runs import worker
 from amortize_cli.runs.checkpoints import Checkpoints, Segment
 from amortize_cli.runs.plan import plan_parts
+from benchmarks import speed
+from benchmarks.sections import growth
 from benchmarks.sections.growth import programs, save
 from tests.corpora import pick_one, report, solutions, write
 from tests.runs.folders import segments
@@ -124,3 +126,11 @@ def test_a_batch_of_several_files_is_resumed_whatever_the_size_of_batches(
     amortize(*words, "--resume")
     assert solutions()["value"] == [*range(1, 10)]
     assert report()["classes"] == 9  # None was met twice.
+
+
+def test_the_benchmark_prints_its_ratios(monkeypatch, capsys):
+    sizes = {"REPEATS": 1, "FEW_FILES": 2, "MANY_FILES": 3, "NARROW": (9, 4), "WIDE": (2, 9)}
+    for name, size in sizes.items():
+        monkeypatch.setattr(growth, name, size)
+    speed.main(["--only", "growth"])
+    assert sum(line.startswith("| ") for line in capsys.readouterr().out.splitlines()) == 2 + 5

@@ -1,5 +1,6 @@
 """Real processes, interrupted, killed and run side by side."""
 
+import errno
 import json
 import os
 import resource
@@ -180,6 +181,16 @@ def test_rows_that_kill_every_worker_end_the_run(spawn, wait_until, tmp_path):
     run = spawn("run", "c.jsonl", "--scheme=baseline", "--jobs=2")
     wait_until(kill_solving_workers)
     assert run.returncode == 1 and "workers kept dying on c.jsonl" in run.communicate()[1]
+
+
+def test_a_system_without_semaphores_gets_threads(amortize, monkeypatch, caplog, expected):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("multiprocessing.synchronize.SemLock.__init__", refuse)
+    amortize("run", "parts", "--scheme=thm1", "--jobs=2", "--out=out")
+    assert "cannot start a worker process" in caplog.text
+    assert_same_answers(expected)
 
 
 def test_no_process_listens_or_outlives_a_killed_run(spawn, wait_until, tmp_path):
