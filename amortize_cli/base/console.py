@@ -17,6 +17,10 @@ _LINE_AND_DIRECTION_CONTROLS = r"\u2028-\u202e\u2066-\u2069"
 _UNDECODABLE_BYTES = r"\ud800-\udfff"
 _CONTROL = re.compile(f"[{_C0_AND_C1}{_LINE_AND_DIRECTION_CONTROLS}{_UNDECODABLE_BYTES}]")
 
+# It says why a first run waits. That is no warning, so it goes to stderr whatever else is logged.
+compiling_notice = logging.getLogger("amortize_cli.compiling")
+compiling_notice.propagate = False
+
 
 def visible(text: str) -> str:
     """Spell out each control character as Python would. Tabs and line feeds stay."""

@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, Ints
 from amortize_cli.base.jit import kernel, unsigned
 from amortize_cli.problem.constraints import Constraints, Rows, stacked
 from amortize_cli.proof.feasibility import holds
@@ -99,13 +100,13 @@ class LazyRows:
 
 @kernel
 def _check(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    assignments: np.ndarray,
-    breaches: np.ndarray,
+    indptr: Ints,
+    indices: Ints,
+    data: Ints,
+    lower: Ints,
+    upper: Ints,
+    assignments: ByteMatrix,
+    breaches: Ints,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the assignments that break a row, and the rows that are broken."""
     is_rejected, is_broken = np.zeros(len(assignments), np.bool_), np.zeros(len(lower), np.bool_)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import numpy as np
 import xxhash
 
+from amortize_cli.base.arrays import Ints, Uint32s
 from amortize_cli.base.jit import kernel
 
 # A record's origins. Only those of format 1 can have several.
@@ -40,8 +41,7 @@ def program_hashes(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     Neither the sense nor digits beyond float32's count, as saving a corpus again may change them.
     """
     with np.errstate(over="ignore"):
-        singles = np.ascontiguousarray(values, np.float32).view()
-    singles.flags.writeable = False  # as from a file, so that one compiled loop serves all
+        singles = np.ascontiguousarray(values, np.float32)
     return _hashes(singles.view(np.uint32), offsets.astype(np.int64)).view(np.int64)
 
 
@@ -51,7 +51,7 @@ def column_hashes(columns: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _hashes(bits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _hashes(bits: Uint32s, offsets: Ints) -> np.ndarray:
     sign, magnitude = np.uint32(1 << 31), np.uint32((1 << 31) - 1)
     hashes = np.empty(len(offsets) - 1, np.uint64)
     for row in range(len(hashes)):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats
 from amortize_cli.base.jit import light_kernel
 
 
@@ -27,7 +28,7 @@ def narrowed(objectives: np.ndarray) -> np.ndarray:
 
 
 @light_kernel
-def _fits_float32(values: np.ndarray) -> bool:
+def _fits_float32(values: Floats) -> bool:
     fits = True
     for k in range(len(values)):
         fits &= np.float32(values[k]) == values[k]

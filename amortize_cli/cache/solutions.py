@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Int32s, Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel, mixed, unsigned
 from amortize_cli.cache.origins import program_hashes, ranges
 
@@ -107,14 +108,14 @@ def _equal(left: np.ndarray, right: np.ndarray) -> bool:
 
 @light_kernel
 def _intern(
-    start: np.ndarray,
-    active: np.ndarray,
-    table: np.ndarray,
+    start: Ints,
+    active: Int32s,
+    table: Int32s,
     count: int,
-    new_start: np.ndarray,
-    new_active: np.ndarray,
+    new_start: Ints,
+    new_active: Int32s,
     add: bool,
-    numbers: np.ndarray,
+    numbers: Ints,
 ) -> int:
     """Look each new solution up in the hash table, and return the number of solutions after."""
     for new in range(len(new_start) - 1):
@@ -137,11 +138,11 @@ def _intern(
 
 @kernel
 def best_solutions(
-    start: np.ndarray,
-    active: np.ndarray,
+    start: Ints,
+    active: Int32s,
     count: int,
-    among: np.ndarray,
-    objective: np.ndarray,
+    among: Ints,
+    objective: Floats,
     tolerance: float,
 ) -> np.ndarray:
     every = len(among) == 1 and among[0] == ABSENT

@@ -22,6 +22,7 @@ COMMANDS = {
     "import": "import_",
     "export": "export",
     "infnet": "infnet",
+    "precompile": "precompile",
 }
 INTERRUPTED = 130
 

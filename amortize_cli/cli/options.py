@@ -11,6 +11,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from amortize_cli.base.console import compiling_notice
 from amortize_cli.base.errors import InputError, SettingsError, first_line
 from amortize_cli.base.settings import (
     CLASSES,
@@ -204,5 +205,6 @@ def run_options(**values: Any) -> RunOptions:
         raise SettingsError("--cache and --no-cache contradict each other: pass only one")
     if cache is not None:
         check_cache_folder(cache)
+    compiling_notice.disabled = values.get("quiet", False)
     cache = None if in_memory else cache or DEFAULT_CACHE
     return RunOptions(settings=Settings.from_options(**chosen), cache=cache, **values)

@@ -11,7 +11,6 @@ from amortize_cli.cli.paths import OUTPUT_FOLDER
 from amortize_cli.formats.run_layout import SOLUTIONS
 from amortize_cli.reports.summary import summary
 from amortize_cli.runs.executors import children_started, count_processes
-from amortize_cli.runs.options import DEFAULT_BASELINE_SAMPLE
 from amortize_cli.runs.signals import OutOfTime
 
 OUT_OF_TIME, OUT_OF_TIME_IN_VAIN = 3, 4
@@ -52,10 +51,9 @@ OUT_OF_TIME, OUT_OF_TIME_IN_VAIN = 3, 4
 @click.option(
     "--baseline-sample",
     type=click.IntRange(0),
-    default=DEFAULT_BASELINE_SAMPLE,
     metavar="N",
-    show_default=True,
-    help="Rows on which to time the baseline, for a second at most. 0 for none.",
+    help="Rows on which to time the baseline, for a second at most. 0 for none.  [default: from 10 "
+    "in a short run to 100 in a long one]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Work on this Dask cluster.")
 @options.effort

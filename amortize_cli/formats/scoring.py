@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Int32s, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.cache.origins import ranges
 from amortize_cli.formats.metrics import ACCURACY, F1, SPAN_F1, UAS, Matches
@@ -112,14 +113,14 @@ def _count_spans(
 
 @kernel
 def _count(
-    rows: np.ndarray,
-    active: np.ndarray,
-    active_offsets: np.ndarray,
-    gold: np.ndarray,
-    gold_offsets: np.ndarray,
-    unscored: np.ndarray,
-    unscored_offsets: np.ndarray,
-    marks: np.ndarray,
+    rows: Ints,
+    active: Int32s,
+    active_offsets: Int32s,
+    gold: Ints,
+    gold_offsets: Ints,
+    unscored: Ints,
+    unscored_offsets: Ints,
+    marks: Bytes,
 ) -> tuple[int, int, int]:
     correct = predicted = wanted = 0
     for row in rows:

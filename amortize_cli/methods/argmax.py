@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Ints
 from amortize_cli.base.jit import light_kernel, unsigned
 from amortize_cli.methods.offers import blank_offers
 from amortize_cli.methods.protocol import Cost, Prepared
@@ -32,17 +33,17 @@ class Argmax(NamedTuple):
     ) -> Offers:
         some = programs[: int(budget / self.effort) + 1]
         chosen, gaps = blank_offers(work, some)
-        _argmax(self.packed_groups, work.sharpened, some, chosen, gaps)
+        pick_best_options(self.packed_groups, work.sharpened, some, chosen, gaps)
         return Offers(chosen, gaps, self.effort * len(some))
 
 
 @light_kernel
-def _argmax(
-    packed_groups: np.ndarray,
-    objectives: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+def pick_best_options(
+    packed_groups: Ints,
+    objectives: FloatMatrix,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> None:
     groups = unpack_groups(packed_groups)
     none = objectives.shape[1]

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel, subroutine, unsigned
 from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
@@ -21,7 +22,7 @@ from amortize_cli.problem.graph import Graph, new_graph, places, unpack_graph
 from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.propagation import FREE
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Facts, Offers, Work
 from amortize_cli.proof.units import FORBIDDEN, bits_to_add, find_gains, rounding_gap, units_for
 
 CELL_EFFORT, NODE_EFFORT, STEP_EFFORT = 1.5, 10, 3
@@ -39,7 +40,7 @@ class Books(NamedTuple):
 
 
 def likely_cost(problem: Problem) -> Cost | None:
-    if not _is_closure(problem.constraints.packed, problem.packed_groups):
+    if not is_closure(problem.constraints.packed, problem.packed_groups):
         return None
     return Cost(setup=0, each=200 + 2 * problem.size)
 
@@ -62,7 +63,7 @@ class Closure(NamedTuple):
 
 
 @light_kernel
-def _is_closure(packed_rows: np.ndarray, packed_groups: np.ndarray) -> bool:
+def is_closure(packed_rows: Ints, packed_groups: Ints) -> bool:
     rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
     for row in groups.own_row:
         if row >= 0 and rows.indptr[row + 1] - rows.indptr[row] > 1:
@@ -77,7 +78,7 @@ def _is_closure(packed_rows: np.ndarray, packed_groups: np.ndarray) -> bool:
 
 
 @kernel
-def _list_needs(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
+def _list_needs(packed_rows: Ints, packed_groups: Ints) -> np.ndarray:
     rows, groups, count = unpack_rows(packed_rows), unpack_groups(packed_groups), 0
     ends = np.empty((2, 2 * len(groups.side_rows)), np.int64)
     for row in groups.side_rows:
@@ -95,14 +96,14 @@ def _list_needs(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarra
 
 @light_kernel
 def _answer(
-    packed: np.ndarray,
-    arena: np.ndarray,
+    packed: Ints,
+    arena: Ints,
     budget: float,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> tuple[int, float]:
     graph, rooms, count = unpack_graph(packed), arena.reshape(6, -1), objectives.shape[1]
     fixed, fixing_gains = field(packed, 4), field(packed, 5)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Ints
 from amortize_cli.base.heap import ENTRY, drop_least, push
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_integers
@@ -21,7 +22,7 @@ from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.graph import leaving, places
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Facts, Offers, Work
 from amortize_cli.proof.potentials import (
     count_worth_taking,
     find_arc_gains,
@@ -86,14 +87,14 @@ class Flow(NamedTuple):
 
 @kernel
 def _answer(
-    packed_network: np.ndarray,
-    arena: np.ndarray,
+    packed_network: Ints,
+    arena: Ints,
     budget: float,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> tuple[int, float]:
     network, rooms = unpack_network(packed_network), arena.reshape(7, -1)
     count, spare, steps = len(network.low) + 1, rooms[1:3].reshape(-1), rooms[3:].reshape(-1)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.packing import field, pack
 from amortize_cli.base.scratch import scratch_integers
@@ -21,7 +22,7 @@ from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.graph import arriving, leaving
 from amortize_cli.problem.network import Network, unpack_network
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Facts, Offers, Work
 from amortize_cli.proof.potentials import MAX_POTENTIAL, find_arc_gains, price_of, proven_gap
 from amortize_cli.proof.units import FORBIDDEN, bits_to_add, units_for
 
@@ -85,7 +86,7 @@ class Matching(NamedTuple):
 
 
 @kernel
-def _find_sides(packed_network: np.ndarray) -> np.ndarray:
+def _find_sides(packed_network: Ints) -> np.ndarray:
     """Return nothing unless this is a dense matching, with one arc at most for each pair."""
     network = unpack_network(packed_network)
     outside, arcs = len(network.low), len(network.graph.tail)
@@ -119,15 +120,15 @@ def _find_sides(packed_network: np.ndarray) -> np.ndarray:
 
 @kernel
 def _answer(
-    packed_network: np.ndarray,
-    packed_sides: np.ndarray,
-    arena: np.ndarray,
+    packed_network: Ints,
+    packed_sides: Ints,
+    arena: Ints,
     budget: float,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> tuple[int, float]:
     network, packed = unpack_network(packed_network), packed_sides
     sides = Sides(field(packed, 0), field(packed, 1), field(packed, 2), field(packed, 3))

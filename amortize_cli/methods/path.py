@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.methods.diagram.detours import DEAD_END, GOAL
 from amortize_cli.methods.diagram.evaluate import Diagram
@@ -36,7 +37,7 @@ def _supplies(inner: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _as_diagram(packed_network: np.ndarray, source: int, sink: int) -> np.ndarray:
+def _as_diagram(packed_network: Ints, source: int, sink: int) -> np.ndarray:
     network = unpack_network(packed_network)
     outside, count = len(network.low), GOAL + 1
     nodes = np.zeros((len(network.graph.tail) + count, 3), np.int32)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amortize_cli.base import clock
+from amortize_cli.base.arrays import Bytes, Floats, Ints, Uint32s
 from amortize_cli.base.jit import kernel
 from amortize_cli.base.threads import helper_thread
 from amortize_cli.methods.protocol import Cost, Prepared
@@ -100,14 +101,14 @@ class SparseLp(NamedTuple):
 
 @kernel
 def _gap(
-    start: np.ndarray,
-    neighbour: np.ndarray,
-    weight: np.ndarray,
-    units: np.ndarray,
-    words: np.ndarray,
-    cost: np.ndarray,
-    chosen: np.ndarray,
-    duals: np.ndarray,
+    start: Ints,
+    neighbour: Uint32s,
+    weight: Floats,
+    units: Floats,
+    words: Floats,
+    cost: Floats,
+    chosen: Bytes,
+    duals: Floats,
 ) -> float:
     terms, multipliers = np.empty(len(cost), TERM), np.empty(len(duals), MULTIPLIER)
     scores = Scores(np.arange(len(cost)).astype(np.uint32), cost, chosen, terms)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined
 
 if TYPE_CHECKING:
@@ -13,9 +14,9 @@ if TYPE_CHECKING:
 
 
 class Columns(NamedTuple):
-    start: np.ndarray  # with an empty column after the last, for the option "none"
-    rows: np.ndarray
-    data: np.ndarray
+    start: Ints  # with an empty column after the last, for the option "none"
+    rows: Ints
+    data: Ints
 
 
 @inlined

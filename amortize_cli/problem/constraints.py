@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import xxhash
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, kernel
 from amortize_cli.problem.columns import pack_columns
 
@@ -29,11 +30,11 @@ UNBOUNDED = 1 << 62
 class Rows(NamedTuple):
     """A CSR matrix with two bounds a row, all int64."""
 
-    indptr: np.ndarray
-    indices: np.ndarray
-    data: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
+    indptr: Ints
+    indices: Ints
+    data: Ints
+    lower: Ints
+    upper: Ints
 
     @classmethod
     def none(cls) -> Rows:
@@ -61,7 +62,7 @@ class Constraints:
     def __init__(self, variables: int, rows: Rows) -> None:
         self.variables = variables
         # One array, as each array adds to the cost of calling a compiled loop.
-        self.packed = _canonical(variables, *rows)
+        self.packed = canonical_form(variables, *rows)
         self.fingerprint = xxhash.xxh3_128_digest(self.packed.data, FINGERPRINT_SEED)
         self.nbytes = self.packed.nbytes + 1000
 
@@ -134,18 +135,18 @@ def unpack_rows(packed: np.ndarray) -> Rows:
 
 
 @kernel
-def columns_of(packed: np.ndarray) -> np.ndarray:
+def columns_of(packed: Ints) -> np.ndarray:
     return pack_columns(packed[0], unpack_rows(packed), np.arange(packed[1]))
 
 
 @kernel
-def _canonical(
+def canonical_form(
     variables: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    indptr: Ints,
+    indices: Ints,
+    data: Ints,
+    lower: Ints,
+    upper: Ints,
 ) -> np.ndarray:
     """Return [variables, rows, indptr, lower, upper, indices, data] as one array."""
     count = len(lower)

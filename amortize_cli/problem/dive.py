@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bools, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import Rows, unpack_rows
 from amortize_cli.problem.propagation import FREE, assume, nothing_fixed, propagate, retract
@@ -43,9 +44,7 @@ def _burdens(rows: Rows, variables: int) -> np.ndarray:
 
 
 @kernel
-def _dive(
-    packed_rows: np.ndarray, order: np.ndarray, takes: np.ndarray, steps: float
-) -> np.ndarray:
+def _dive(packed_rows: Ints, order: Ints, takes: Bools, steps: float) -> np.ndarray:
     """Give each variable its wish, or else the other value. After a failure some stay FREE."""
     fixings = nothing_fixed(packed_rows[0], unpack_rows(packed_rows))
     progress, holds = fixings.progress[0], propagate(fixings)

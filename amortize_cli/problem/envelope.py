@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 import xxhash
 
+from amortize_cli.base.arrays import Bools, FloatMatrix, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import UNBOUNDED, Constraints, Rows, pack_rows, stacked
-from amortize_cli.problem.limits import LIMIT, Limits, limits_of
+from amortize_cli.problem.limits import LIMIT, LimitList, Limits, limits_of
 from amortize_cli.problem.numbers.sliding_rows import (
     MAX_WHOLE_SINGLE,
+    SLIDING,
     are_whole,
     sliding_rows,
     upper_bound,
@@ -107,12 +110,12 @@ def _unbounded(
 @kernel
 def _limits(
     first_cell: int,
-    how: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-    are_single: np.ndarray,
-    lock_starts: np.ndarray,
-    locks: np.ndarray,
+    how: Annotated[np.ndarray, SLIDING],
+    lower: FloatMatrix,
+    upper: FloatMatrix,
+    are_single: Bools,
+    lock_starts: Ints,
+    locks: LimitList,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each side is a limit of its own, as it has its own doubt."""
     room = lock_starts[-1] - lock_starts[0] if len(lock_starts) else 0

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, kernel, unsigned
 from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.columns import pack_columns, unpack_columns
@@ -19,20 +20,20 @@ from amortize_cli.problem.propagation import FREE, forced
 
 
 class Groups(NamedTuple):
-    start: np.ndarray  # group g has options[start[g]:start[g + 1]], "none" first, then ascending
-    options: np.ndarray
-    group_of: np.ndarray  # by variable
-    own_row: np.ndarray  # by group: the row that defines it, or -1
-    fixed: np.ndarray  # by variable: 0, 1 or FREE
-    side_rows: np.ndarray  # the rows that some choice of options violates
-    column_start: np.ndarray  # the side rows by variable, as in CSC; "none" has an empty column
-    column_rows: np.ndarray
-    column_data: np.ndarray
+    start: Ints  # group g has options[start[g]:start[g + 1]], "none" first, then ascending
+    options: Ints
+    group_of: Ints  # by variable
+    own_row: Ints  # by group: the row that defines it, or -1
+    fixed: Ints  # by variable: 0, 1 or FREE
+    side_rows: Ints  # the rows that some choice of options violates
+    column_start: Ints  # the side rows by variable, as in CSC; "none" has an empty column
+    column_rows: Ints
+    column_data: Ints
 
 
 def find_groups(constraints: Constraints) -> np.ndarray:
     """Return the groups in one array, which is cheap to hand to a compiled loop."""
-    return _find_groups(constraints.packed, constraints.open_rows)
+    return pack_groups(constraints.packed, constraints.open_rows)
 
 
 def as_groups(packed: np.ndarray) -> Groups:
@@ -75,7 +76,7 @@ def best_option(groups: Groups, objective: np.ndarray, group: int) -> tuple[int,
 
 
 @kernel
-def _find_groups(packed_rows: np.ndarray, open_rows: int) -> np.ndarray:
+def pack_groups(packed_rows: Ints, open_rows: int) -> np.ndarray:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
     fixed, possible = forced(variables, rows)
     group_of, own_row = _partition(variables, rows)
@@ -123,7 +124,7 @@ def _list_options(
 ) -> tuple[np.ndarray, np.ndarray]:
     count = len(own_row)
     # An impossible class has at least one group, so that it has one without options.
-    start = np.zeros(max(count, not possible) + 1, np.int64)
+    start = np.zeros(max(count, 0 if possible else 1) + 1, np.int64)
     options, at, group = np.empty(variables + count, np.int64), 0, 0
     for first in range(variables if possible else 0):
         if group_of[first] < group:

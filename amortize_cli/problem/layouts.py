@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
+from amortize_cli.base.arrays import Ints, Uint32s
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.vectors import are_equal
 from amortize_cli.problem.constraints import Constraints
@@ -47,9 +48,9 @@ class Layouts(NamedTuple):
         for values, offsets, present in columns:
             if present is not None:
                 counted = np.append(0, present.cumsum())
-                found = _refine(layouts, firsts, found, _NO_WORDS, counted, 0)
+                found = refine_layouts(layouts, firsts, found, _NO_WORDS, counted, 0)
             words, width = (_words(values), values.itemsize // 4) if by_content else (_NO_WORDS, 0)
-            found = _refine(layouts, firsts, found, words, offsets, width)
+            found = refine_layouts(layouts, firsts, found, words, offsets, width)
         return Layouts(layouts, firsts[:found])
 
 
@@ -110,9 +111,7 @@ class LayoutMemo:
 
 
 def _words(values: np.ndarray) -> np.ndarray:
-    words = values.view(np.uint32)
-    words.setflags(write=False)  # One type, so that the loops are compiled once.
-    return words
+    return values.view(np.uint32)
 
 
 @inlined
@@ -136,12 +135,12 @@ def _checksum(words: np.ndarray, first: int, count: int, seed: int) -> int:
 
 
 @kernel
-def _refine(
-    layouts: np.ndarray,
-    firsts: np.ndarray,
+def refine_layouts(
+    layouts: Ints,
+    firsts: Ints,
     found: int,
-    words: np.ndarray,
-    offsets: np.ndarray,
+    words: Uint32s,
+    offsets: Ints,
     width: int,
 ) -> int:
     """Give a new layout to rows whose words are not those of their layout's first row."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, kernel
 
 LIMIT = np.dtype(
@@ -17,14 +18,15 @@ LIMIT = np.dtype(
         ("doubt", "i8"),
     ]
 )
+LimitList = Annotated[np.ndarray, LIMIT]
 DROPPED = -1
 
 
 class Limits(NamedTuple):
     """Program p has limits[starts[p]:starts[p + 1]]. Without any `starts`, none has any."""
 
-    starts: np.ndarray
-    limits: np.ndarray
+    starts: Ints
+    limits: LimitList
 
     @classmethod
     def of_locks(cls, variables: np.ndarray, offsets: np.ndarray) -> Limits:
@@ -59,7 +61,7 @@ def limits_of(starts: np.ndarray, limits: np.ndarray, program: int) -> np.ndarra
 
 @kernel
 def _select(
-    starts: np.ndarray, limits: np.ndarray, programs: np.ndarray, renumbered: np.ndarray
+    starts: Ints, limits: LimitList, programs: Ints, renumbered: Ints
 ) -> tuple[np.ndarray, np.ndarray]:
     most = 0
     for program in programs:

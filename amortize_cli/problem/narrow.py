@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.groups import best_option, unpack_groups
@@ -32,7 +33,7 @@ def narrow(
 
 
 @kernel
-def _rule_out(packed_groups: np.ndarray, objective: np.ndarray, gap: float) -> np.ndarray:
+def _rule_out(packed_groups: Ints, objective: Floats, gap: float) -> np.ndarray:
     groups, none = unpack_groups(packed_groups), len(objective)
     fixed = np.zeros(none, np.int64)
     for group in range(len(groups.start) - 1):

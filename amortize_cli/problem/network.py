@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel
 from amortize_cli.base.packing import field, fields, pack
 from amortize_cli.problem.constraints import Rows, unpack_rows
@@ -32,7 +33,7 @@ class Network(NamedTuple):
 
 def find_network(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
     """Return the network in one array. Most classes fail the first test at their first columns."""
-    if not _has_short_columns(packed_groups):
+    if not has_short_columns(packed_groups):
         return packed_groups[:0]
     return _find_network(packed_rows, packed_groups)
 
@@ -49,7 +50,7 @@ def unpack_network(packed: np.ndarray) -> Network:
 
 
 @light_kernel
-def _has_short_columns(packed_groups: np.ndarray) -> bool:
+def has_short_columns(packed_groups: Ints) -> bool:
     groups = unpack_groups(packed_groups)
     for variable in range(len(groups.fixed)):
         first, stop = groups.column_start[variable], groups.column_start[variable + 1]
@@ -63,7 +64,7 @@ def _has_short_columns(packed_groups: np.ndarray) -> bool:
 
 
 @kernel
-def _find_network(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
+def _find_network(packed_rows: Ints, packed_groups: Ints) -> np.ndarray:
     """Return nothing if the signs do not work out, or some node cannot meet its limits."""
     rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
     variables, nothing = len(groups.fixed), np.empty(0, np.int64)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, kernel, signed
 from amortize_cli.problem.constraints import Constraints, Rows, unpack_rows
 from amortize_cli.problem.groups import unpack_groups
@@ -20,13 +21,13 @@ class Part(NamedTuple):
 
 def count_parts(problem: Problem) -> int:
     """Leaving out the part of the groups that no side row binds."""
-    return _label_parts(problem.constraints.packed, problem.packed_groups)[3]
+    return label_parts(problem.constraints.packed, problem.packed_groups)[3]
 
 
 def split(problem: Problem) -> list[Part] | None:
     """Return the parts of a class, or None if it is one part with nothing fixed."""
     constraints, fixed = problem.constraints, problem.groups.fixed
-    variable_parts, row_parts, count, _ = _label_parts(constraints.packed, problem.packed_groups)
+    variable_parts, row_parts, count, _ = label_parts(constraints.packed, problem.packed_groups)
     if count == 1 and (variable_parts == 0).all():
         return None
     rows, scratch = constraints.rows, np.empty(constraints.variables, np.int64)
@@ -59,9 +60,7 @@ def _root(parent: np.ndarray, group: int) -> int:
 
 
 @kernel
-def _label_parts(
-    packed_rows: np.ndarray, packed_groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int, int]:
+def label_parts(packed_rows: Ints, packed_groups: Ints) -> tuple[np.ndarray, np.ndarray, int, int]:
     """Give each free variable, and each row that still binds, its part; the others get -1.
 
     Groups in no side row all go into one part, which the relaxation answers.
@@ -106,7 +105,7 @@ def _label_parts(
 
 
 @kernel
-def _restrict(rows: Rows, wanted: np.ndarray, fixed: np.ndarray, renumbered: np.ndarray) -> tuple:
+def _restrict(rows: Rows, wanted: Ints, fixed: Ints, renumbered: Ints) -> tuple:
     """Copy the `wanted` rows over their free variables, moving fixed ones into the bounds."""
     size = 0
     for row in wanted:

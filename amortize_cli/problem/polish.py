@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.problem.constraints import Rows, unpack_rows
 from amortize_cli.problem.groups import Groups, unpack_groups
@@ -12,9 +13,7 @@ MAX_PASSES = 4
 
 
 @kernel
-def polish(
-    packed_rows: np.ndarray, packed_groups: np.ndarray, objective: np.ndarray, chosen: np.ndarray
-) -> None:
+def polish(packed_rows: Ints, packed_groups: Ints, objective: Floats, chosen: Bytes) -> None:
     """Move each group of `chosen` to a better option wherever every row still holds."""
     rows, groups, none = unpack_rows(packed_rows), unpack_groups(packed_groups), len(objective)
     activity, held = np.zeros(len(rows.lower), np.int64), np.full(len(groups.own_row), none)

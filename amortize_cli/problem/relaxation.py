@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints, Uint32s
 from amortize_cli.base.jit import inlined, unsigned
 from amortize_cli.problem.columns import Columns
 from amortize_cli.problem.constraints import Rows
@@ -22,9 +23,9 @@ EXACT_BITS = 51
 class Matrix(NamedTuple):
     """Each cell's entries: the rows of a variable, and the variables of a row."""
 
-    start: np.ndarray
-    neighbour: np.ndarray
-    weight: np.ndarray
+    start: Ints
+    neighbour: Uint32s
+    weight: Floats
 
 
 @inlined

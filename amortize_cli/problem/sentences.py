@@ -11,22 +11,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloats, Floats, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
-from amortize_cli.problem.limits import Limits
-from amortize_cli.problem.work import FACTS, INFEASIBLE, OPTIMAL
+from amortize_cli.problem.limits import LimitList, Limits
+from amortize_cli.problem.work import FACTS, INFEASIBLE, OPTIMAL, Facts
 
 
 class Sentences(NamedTuple):
-    scores: np.ndarray  # read-only, float32 or float64
-    starts: np.ndarray  # where each objective starts in them
-    lengths: np.ndarray  # in words
-    signs: np.ndarray  # 1.0 to maximise, -1.0 to minimise
-    constants: np.ndarray
-    places: np.ndarray  # where each one's picks start
-    picks: np.ndarray
-    facts: np.ndarray  # FACTS. A sentence that is not proven stays OPEN
-    values: np.ndarray
+    scores: AnyFloats
+    starts: Ints  # where each objective starts in them
+    lengths: Ints  # in words
+    signs: Floats  # 1.0 to maximise, -1.0 to minimise
+    constants: Floats
+    places: Ints  # where each one's picks start
+    picks: Ints
+    facts: Facts  # A sentence that is not proven stays OPEN
+    values: Floats
 
     @classmethod
     def of(
@@ -39,8 +40,7 @@ class Sentences(NamedTuple):
         signs: np.ndarray | None = None,
         constants: np.ndarray | None = None,
     ) -> Sentences:
-        count, scores = len(starts), scores.view()
-        scores.flags.writeable = False  # One type, so that the loops are compiled once.
+        count = len(starts)
         signs = np.ones(count) if signs is None else signs
         constants = np.zeros(count) if constants is None else constants
         facts, values = np.zeros(len(places), FACTS), np.full(len(places), np.nan)
@@ -91,7 +91,6 @@ class Sentences(NamedTuple):
             return self
         scores, widths = self.scores.copy(), sizes // np.maximum(self.lengths, 1)
         _forbid_rivals(scores, self.starts, widths, self.signs, *locks)
-        scores.flags.writeable = False
         return self._replace(scores=scores)
 
     def between(self, first: int, stop: int) -> Sentences:
@@ -112,12 +111,12 @@ def as_assignments(picks: np.ndarray, count: int, variables: int) -> np.ndarray:
 
 @kernel
 def _forbid_rivals(
-    scores: np.ndarray,
-    starts: np.ndarray,
-    widths: np.ndarray,
-    signs: np.ndarray,
-    lock_starts: np.ndarray,
-    locks: np.ndarray,
+    scores: AnyFloats,
+    starts: Ints,
+    widths: Ints,
+    signs: Floats,
+    lock_starts: Ints,
+    locks: LimitList,
 ) -> None:
     """An invalid score stays, so that it is still refused."""
     for item in range(len(starts)):

@@ -6,11 +6,12 @@ position in the matrix, and a *row* is always a constraint.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from amortize_cli.problem.limits import NO_LIMITS, Limits
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Ints
+from amortize_cli.problem.limits import NO_LIMITS, LimitList, Limits
 
 OPEN, OPTIMAL, FEASIBLE, INFEASIBLE, UNKNOWN, INVALID = range(6)
 STATUSES = ("open", "optimal", "feasible", "infeasible", "unknown", "invalid")
@@ -35,13 +36,15 @@ FACTS = np.dtype(
     ],
     align=True,
 )
+Facts = Annotated[np.ndarray, FACTS]
+WorkArrays = tuple[FloatMatrix, FloatMatrix, ByteMatrix, Facts, Ints, LimitList]
 
 
 class Work(NamedTuple):
-    objectives: np.ndarray  # programs x variables, float64
-    sharpened: np.ndarray  # the same with dominant penalties forbidden: what methods optimise
-    chosen: np.ndarray  # programs x variables, uint8
-    facts: np.ndarray  # FACTS, by program
+    objectives: FloatMatrix  # programs x variables
+    sharpened: FloatMatrix  # the same with dominant penalties forbidden: what methods optimise
+    chosen: ByteMatrix
+    facts: Facts  # by program
     limits: Limits = NO_LIMITS
 
     @property
@@ -49,7 +52,7 @@ class Work(NamedTuple):
         return self.sharpened is not self.objectives
 
     @property
-    def arrays(self) -> tuple[np.ndarray, ...]:
+    def arrays(self) -> WorkArrays:
         """Kernels take them as separate arguments, as a named tuple is slow to pass."""
         return *self[:4], *self.limits
 

@@ -10,10 +10,11 @@ never a false one. Near the anchor the terms are small, and so is their rounding
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Floats, Uint32s
 from amortize_cli.base.jit import inlined, subroutine
 from amortize_cli.problem.relaxation import Matrix, entries
 from amortize_cli.proof.rounding import ROUNDOFF
@@ -21,13 +22,14 @@ from amortize_cli.proof.rounding import ROUNDOFF
 # `gain` limits what a variable adds to the bound by leaving its anchor.
 TERM = np.dtype([("gain", "f8"), ("noise", "f8")])
 MULTIPLIER = np.dtype([("cell", "i8"), ("value", "f8")])
+Multipliers = Annotated[np.ndarray, MULTIPLIER]
 
 
 class Scores(NamedTuple):
-    variables: np.ndarray  # those that count, among them all that the multipliers' rows have
-    cost: np.ndarray  # by variable; each may be off by one rounding
-    anchor: np.ndarray  # uint8
-    terms: np.ndarray
+    variables: Uint32s  # those that count, among them all that the multipliers' rows have
+    cost: Floats  # by variable; each may be off by one rounding
+    anchor: Bytes
+    terms: Annotated[np.ndarray, TERM]
 
 
 @subroutine

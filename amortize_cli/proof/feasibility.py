@@ -6,25 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Ints, Uint32s
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.vectors import list_ones
 from amortize_cli.problem.columns import Columns, unpack_columns
 from amortize_cli.problem.constraints import Constraints, unpack_rows
-from amortize_cli.problem.limits import NO_LIMITS
+from amortize_cli.problem.limits import NO_LIMITS, LimitList
 
 BROKEN, IN_DOUBT, SURE = range(3)
 
 
 class Check(NamedTuple):
     columns: Columns
-    lower: np.ndarray
-    upper: np.ndarray
-    activity: np.ndarray  # all 0 between checks
-    active: np.ndarray
+    lower: Ints
+    upper: Ints
+    activity: Ints  # all 0 between checks
+    active: Uint32s
 
 
 def holds(constraints: Constraints, chosen: np.ndarray) -> bool:
-    return _holds(constraints.packed, constraints.packed_columns, chosen, NO_LIMITS.limits)
+    return packed_rows_hold(
+        constraints.packed, constraints.packed_columns, chosen, NO_LIMITS.limits
+    )
 
 
 @inlined
@@ -68,7 +71,7 @@ def _check(check: Check, chosen: np.ndarray, limits: np.ndarray) -> int:
 
 
 @kernel
-def _holds(
-    packed_rows: np.ndarray, packed_columns: np.ndarray, chosen: np.ndarray, limits: np.ndarray
+def packed_rows_hold(
+    packed_rows: Ints, packed_columns: Ints, chosen: Bytes, limits: LimitList
 ) -> bool:
     return is_feasible(new_check(packed_rows, packed_columns), chosen, limits)

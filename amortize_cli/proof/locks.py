@@ -9,11 +9,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import FloatMatrix, Ints
 from amortize_cli.base.jit import inlined, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.problem.groups import unpack_groups
-from amortize_cli.problem.limits import limits_of
-from amortize_cli.problem.work import UNKNOWN, Work
+from amortize_cli.problem.limits import LimitList, limits_of
+from amortize_cli.problem.work import UNKNOWN, Facts, Work
 from amortize_cli.proof.masks import sharpened_work
 from amortize_cli.proof.rounding import sum_above
 from amortize_cli.proof.tolerance import RELATIVE_TOLERANCE
@@ -49,11 +50,11 @@ def usual_scale(facts: np.record) -> float:
 
 @light_kernel
 def _score_locks(
-    packed_groups: np.ndarray,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    starts: np.ndarray,
-    limits: np.ndarray,
+    packed_groups: Ints,
+    objectives: FloatMatrix,
+    facts: Facts,
+    starts: Ints,
+    limits: LimitList,
 ) -> None:
     groups, none = unpack_groups(packed_groups), objectives.shape[1]
     for program in range(len(facts)):

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import FloatMatrix, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel, subroutine
 from amortize_cli.base.vectors import copy
-from amortize_cli.problem.work import Work
+from amortize_cli.problem.work import Facts, Work
 
 # A finite score at or below this counts at face value, but does not set the scale.
 MASK = -1e9
@@ -46,7 +47,7 @@ def sharpen(objective: np.ndarray) -> bool:
 
 
 @kernel
-def sharpened_copy(objectives: np.ndarray, starts: np.ndarray, facts: np.ndarray) -> np.ndarray:
+def sharpened_copy(objectives: Floats, starts: Ints, facts: Facts) -> np.ndarray:
     """The objectives lie end to end."""
     sharpened = objectives.copy()
     for program in range(len(facts)):
@@ -62,9 +63,7 @@ def sharpened_work(work: Work) -> Work:
 
 
 @light_kernel
-def unsharpen(
-    objectives: np.ndarray, sharpened: np.ndarray, facts: np.ndarray, program: int
-) -> None:
+def unsharpen(objectives: FloatMatrix, sharpened: FloatMatrix, facts: Facts, program: int) -> None:
     """Go back to the objective as it was stated."""
     copy(objectives[program], 0, sharpened[program], 0, objectives.shape[1])
     facts[program].is_sharpened = False

@@ -5,15 +5,26 @@ What is allowed differs from every earlier rank in at least `distance` variables
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import (
+    BoolMatrix,
+    Bools,
+    ByteCube,
+    ByteMatrix,
+    FloatCube,
+    FloatMatrix,
+    Floats,
+    IntMatrix,
+    Ints,
+)
 from amortize_cli.base.jit import inlined, kernel, mixed
 from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.limits import limits_of
-from amortize_cli.problem.work import FACTS, INFEASIBLE, OPEN, OPTIMAL, Lists, Work
+from amortize_cli.problem.limits import LimitList, limits_of
+from amortize_cli.problem.work import FACTS, INFEASIBLE, OPEN, OPTIMAL, Facts, Lists, Work
 from amortize_cli.proof.feasibility import is_surely_feasible, new_check
 from amortize_cli.proof.masks import unsharpen
 from amortize_cli.proof.rounding import lead, sum_from_above
@@ -70,9 +81,7 @@ def judge_lists(
 
 
 @kernel
-def _leads(
-    objectives: np.ndarray, programs: np.ndarray, chosen: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
+def _leads(objectives: FloatMatrix, programs: Ints, chosen: ByteCube, counts: Ints) -> np.ndarray:
     """Limit each place's value from below and from above, measured from the first."""
     leads = np.full((2, len(programs), chosen.shape[1]), -np.inf)
     for at in range(len(programs)):
@@ -84,27 +93,27 @@ def _leads(
 
 @kernel
 def _take_ranks(
-    packed_rows: np.ndarray,
-    packed_columns: np.ndarray,
-    programs: np.ndarray,
-    listed: np.ndarray,
-    lengths: np.ndarray,
-    gaps: np.ndarray,
-    leads: np.ndarray,
-    order: np.ndarray,
-    is_accepted: np.ndarray,
+    packed_rows: Ints,
+    packed_columns: Ints,
+    programs: Ints,
+    listed: ByteCube,
+    lengths: Ints,
+    gaps: Floats,
+    leads: FloatCube,
+    order: IntMatrix,
+    is_accepted: BoolMatrix,
     source: int,
-    ranked: np.ndarray,
-    ranked_facts: np.ndarray,
-    counts: np.ndarray,
-    is_ended: np.ndarray,
+    ranked: ByteCube,
+    ranked_facts: Annotated[np.ndarray, FACTS, 2],
+    counts: Ints,
+    is_ended: Bools,
     distance: int,
-    objectives: np.ndarray,
-    sharpened: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    limit_starts: np.ndarray,
-    limits: np.ndarray,
+    objectives: FloatMatrix,
+    sharpened: FloatMatrix,
+    chosen: ByteMatrix,
+    facts: Facts,
+    limit_starts: Ints,
+    limits: LimitList,
 ) -> np.ndarray:
     check, outcomes = new_check(packed_rows, packed_columns), np.empty(len(programs), np.int64)
     rivals = np.empty(listed.shape[1])  # by turn: a limit on all that comes later or is not listed

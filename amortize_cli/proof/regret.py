@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Floats, Ints
 from amortize_cli.base.jit import light_kernel
 from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.structure import Problem
@@ -16,9 +17,7 @@ def relaxation_gap(problem: Problem, objective: np.ndarray, chosen: np.ndarray) 
 
 
 @light_kernel
-def regret(
-    packed_groups: np.ndarray, scores: np.ndarray, noise: np.ndarray, chosen: np.ndarray
-) -> float:
+def regret(packed_groups: Ints, scores: Floats, noise: Floats, chosen: Bytes) -> float:
     """Limit scores . (y - chosen) over feasible y, if each score may be off by its `noise`.
 
     `chosen` is feasible, or all 0 for a limit on the score itself.

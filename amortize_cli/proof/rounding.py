@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Floats
 from amortize_cli.base.jit import inlined, light_kernel, subroutine
 
 ROUNDOFF = 2.0**-53
@@ -28,7 +29,7 @@ sum_above = sum_from_above.py_func  # type: ignore[attr-defined]
 
 
 @light_kernel
-def lead(objective: np.ndarray, ahead: np.ndarray, behind: np.ndarray) -> tuple[float, float]:
+def lead(objective: Floats, ahead: Bytes, behind: Bytes) -> tuple[float, float]:
     """Limit, from below and from above, how much more one assignment scores than another."""
     total = lost = noise = 0.0
     for variable in range(len(objective)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
 from amortize_cli.base.vectors import INFINITE_BITS, bits_of, float_of
@@ -53,7 +54,7 @@ def leeway(facts: np.record, score: float) -> float:
 
 
 @kernel
-def tolerance_of(objective: np.ndarray) -> float:
+def tolerance_of(objective: Floats) -> float:
     facts = np.zeros(1, FACTS)
     load(objective, 1.0, np.empty(len(objective)), facts[0])
     return facts[0].tolerance

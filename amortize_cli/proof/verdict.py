@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bools, ByteMatrix, Bytes, FloatMatrix, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.problem.constraints import Constraints
-from amortize_cli.problem.limits import Limits, limits_of
+from amortize_cli.problem.limits import LimitList, Limits, limits_of
 from amortize_cli.problem.work import (
     FEASIBLE,
     INFEASIBLE,
     OPEN,
     OPTIMAL,
     UNKNOWN,
+    Facts,
     Offers,
     Work,
 )
@@ -49,7 +51,7 @@ def judge(
         accepted = np.ascontiguousarray(offers.is_accepted)
     still_open = np.empty(len(programs), np.int64)
     offered = offers.chosen, offers.gap, accepted
-    count = _judge(*rows, programs, *offered, sources, ending, still_open, *work.arrays)
+    count = judge_offers(*rows, programs, *offered, sources, ending, still_open, *work.arrays)
     return still_open[:count]
 
 
@@ -60,7 +62,7 @@ def are_within_gap(work: Work, gaps: np.ndarray) -> np.ndarray:
 
 @kernel
 def _are_within_gap(
-    objectives: np.ndarray, chosen: np.ndarray, facts: np.ndarray, gaps: np.ndarray
+    objectives: FloatMatrix, chosen: ByteMatrix, facts: Facts, gaps: Floats
 ) -> np.ndarray:
     within = np.empty(len(gaps), np.bool_)
     for at in range(len(gaps)):
@@ -69,22 +71,22 @@ def _are_within_gap(
 
 
 @kernel
-def _judge(
-    packed_rows: np.ndarray,
-    packed_columns: np.ndarray,
-    programs: np.ndarray,
-    offered: np.ndarray,
-    gaps: np.ndarray,
-    accepted: np.ndarray,
-    sources: np.ndarray,
+def judge_offers(
+    packed_rows: Ints,
+    packed_columns: Ints,
+    programs: Ints,
+    offered: ByteMatrix,
+    gaps: Floats,
+    accepted: Bools,
+    sources: Bytes,
     ending: int,
-    still_open: np.ndarray,
-    objectives: np.ndarray,
-    sharpened: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    limit_starts: np.ndarray,
-    limits: np.ndarray,
+    still_open: Ints,
+    objectives: FloatMatrix,
+    sharpened: FloatMatrix,
+    chosen: ByteMatrix,
+    facts: Facts,
+    limit_starts: Ints,
+    limits: LimitList,
 ) -> int:
     work = Work(objectives, sharpened, chosen, facts, Limits(limit_starts, limits))
     check = new_check(packed_rows, packed_columns)

@@ -155,7 +155,6 @@ def _batch(samples: list[Sample]) -> Batch:
             own, shared[owner] = bounded.envelope() or own, Shared(np.array(rows), bounded)
         classes.append(own)
     values = np.concatenate([sample.objective for sample in samples])
-    values.setflags(write=False)  # as from a file, so that one compiled loop serves both
     offsets, zeros = (
         np.cumsum([0, *(len(own.objective) for own in samples)]),
         np.zeros(len(samples)),

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloatMatrix, Bytes, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.reuse.scan import favour
 
@@ -22,11 +23,11 @@ RESIDUAL = -1
 
 @kernel
 def find_multipliers(
-    objective: np.ndarray,
-    chosen: np.ndarray,
-    anchors: np.ndarray,
-    columns: np.ndarray,
-    scale: np.ndarray,
+    objective: Floats,
+    chosen: Bytes,
+    anchors: Ints,
+    columns: AnyFloatMatrix,
+    scale: Floats,
     count: int,
     equality: bool,
     eps: float,

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloatMatrix, Bytes, Floats, Ints
 from amortize_cli.base.jit import kernel, light_kernel
 from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.proof.regret import regret
@@ -24,13 +25,13 @@ ONLY_SOLUTION = 1e200
 
 @kernel
 def combined_loss(
-    packed_groups: np.ndarray,
-    objective: np.ndarray,
-    chosen: np.ndarray,
-    columns: np.ndarray,
-    slack: np.ndarray,
-    proofs: np.ndarray,
-    multipliers: np.ndarray,
+    packed_groups: Ints,
+    objective: Floats,
+    chosen: Bytes,
+    columns: AnyFloatMatrix,
+    slack: Floats,
+    proofs: Ints,
+    multipliers: Floats,
 ) -> float:
     """Return the right side above, and at least 0, for x = `multipliers` on `proofs`."""
     difference, noise = np.empty(len(objective)), np.empty(len(objective))
@@ -55,7 +56,7 @@ def combined_loss(
 
 
 @kernel
-def anchors_of(packed_groups: np.ndarray, chosen: np.ndarray, shift: bool) -> np.ndarray:
+def anchors_of(packed_groups: Ints, chosen: Bytes, shift: bool) -> np.ndarray:
     """For each variable, the one whose score normalising subtracts from it, or -1.
 
     Adding a constant to every score of an exactly-one group changes no optimum.
@@ -73,9 +74,7 @@ def anchors_of(packed_groups: np.ndarray, chosen: np.ndarray, shift: bool) -> np
 
 
 @light_kernel
-def relaxation_margin(
-    packed_groups: np.ndarray, objective: np.ndarray, chosen: np.ndarray
-) -> float:
+def relaxation_margin(packed_groups: Ints, objective: Floats, chosen: Bytes) -> float:
     """Limit from below what any other solution loses, if `chosen` has each group's best option.
 
     Returns a negative number if it does not.

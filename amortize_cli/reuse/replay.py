@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Int32s, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.cache.context import Context, Turn
 from amortize_cli.cache.known import KnownClass
 from amortize_cli.cache.solutions import EVERY_SOLUTION, best_solutions
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Facts, Offers, Work
 from amortize_cli.reuse.loss import MISS
 from amortize_cli.reuse.scan import PLAIN, scan
 from amortize_cli.reuse.theorems import PROGRAMS_AT_ONCE, SCORING_EFFORT
@@ -36,19 +37,19 @@ class Replay:
 
 @kernel
 def _replay(
-    groups: np.ndarray,
-    start: np.ndarray,
-    active: np.ndarray,
+    groups: Ints,
+    start: Ints,
+    active: Int32s,
     count: int,
-    position: np.ndarray,
-    proof_start: np.ndarray,
-    proofs: np.ndarray,
-    slack: np.ndarray,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    position: Ints,
+    proof_start: Ints,
+    proofs: Floats,
+    slack: Floats,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
     shift: bool,
     mode: int,
 ) -> None:

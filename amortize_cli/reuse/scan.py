@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloatMatrix, Bytes, Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, signed, unsigned
 from amortize_cli.cache.proofs import Proofs
 from amortize_cli.proof.rounding import ROUNDOFF
@@ -45,12 +46,12 @@ def favour(scores: np.ndarray, chosen: np.ndarray, anchors: np.ndarray, variable
 
 @kernel
 def scan(
-    packed_groups: np.ndarray,
-    objective: np.ndarray,
-    chosen: np.ndarray,
+    packed_groups: Ints,
+    objective: Floats,
+    chosen: Bytes,
     shift: bool,
-    columns: np.ndarray,
-    slack: np.ndarray,
+    columns: AnyFloatMatrix,
+    slack: Floats,
     count: int,
     mode: int,
     eps: float,

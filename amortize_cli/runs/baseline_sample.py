@@ -18,7 +18,11 @@ from amortize_cli.schedule.engine import Engine
 from amortize_cli.schedule.matrix import load_matrix
 
 BUDGET_SECONDS = 0.8
-MIN_ROWS = 10
+MIN_ROWS, DEFAULT_ROWS = 10, 100
+# Unless the user names a number of rows, those beyond MIN_ROWS get this share of the run's time.
+SHARE_OF_RUN = 0.05
+# A sample ends once it is this many rows behind the pace that would time MIN_ROWS in the budget.
+ROWS_OF_GRACE = 3
 log = logging.getLogger(__name__)
 
 
@@ -38,36 +42,43 @@ class Timings(NamedTuple):
 NO_ESTIMATE = Estimate(0, None)
 
 
-def choose_rows(total: int, size: int, seed: int) -> np.ndarray:
+def choose_rows(total: int, size: int | None, seed: int) -> np.ndarray:
     """Return row numbers in random order, so that any first few of them are a fair sample."""
+    size = DEFAULT_ROWS if size is None else size
     return np.random.default_rng(seed).choice(total, min(size, total), replace=False)
 
 
 def estimate_baseline(
-    samples: list[Sample], settings: Settings, instances: int, classes: int
+    samples: list[Sample], settings: Settings, instances: int, classes: int, run_seconds: float
 ) -> Estimate:
     if len(samples) < MIN_ROWS:
         return NO_ESTIMATE
-    timings = time_baseline(samples, settings, BUDGET_SECONDS)
+    timings = time_baseline(samples, settings, BUDGET_SECONDS, SHARE_OF_RUN * run_seconds)
     if (rows := len(timings.solves)) < MIN_ROWS:
         return Estimate(rows, None)
     return Estimate(rows, float(np.mean(timings.solves) * instances + timings.build * classes))
 
 
-def time_baseline(samples: list[Sample], settings: Settings, seconds: float) -> Timings:
-    """Solve as many of the samples as `seconds` allow, under the run's time limit and gap."""
+def time_baseline(
+    samples: list[Sample], settings: Settings, seconds: float, enough: float | None = None
+) -> Timings:
+    """Solve as many of the samples as `seconds` allow, under the run's time limit and gap.
+
+    With `enough`, fewer than MIN_ROWS are of no use, and no more are timed after that many seconds.
+    """
     try:
-        return _timed(samples, settings, seconds)
+        return _timed(samples, settings, seconds, enough)
     except Exception as error:  # The answers are in, and no figure is worth losing them for.
         log.warning("no clock speedup: the baseline failed on its sample (%s)", first_line(error))
         return Timings([], 0.0, 0.0)
 
 
-def _timed(samples: list[Sample], settings: Settings, seconds: float) -> Timings:
-    deadline, builds, solves = clock.now() + seconds, list[float](), list[float]()
+def _timed(
+    samples: list[Sample], settings: Settings, seconds: float, enough: float | None
+) -> Timings:
     from amortize_cli.methods.solver.cpsat import CpSat
 
-    cp_sat = CpSat()
+    began, cp_sat, builds, solves = clock.now(), CpSat(), list[float](), list[float]()
 
     def timed_build(constraints: Constraints) -> Model:
         started = clock.now()
@@ -78,6 +89,12 @@ def _timed(samples: list[Sample], settings: Settings, seconds: float) -> Timings
     engine = Engine(Settings("baseline", gap=settings.gap), solver=timed_build)
     # The first row goes twice: a process's first solve is slow, which a full run pays only once.
     for constraints, objective, locks, _ in [*samples[:1], *samples]:
+        deadline = began + seconds
+        if enough is not None:
+            on_pace = seconds * (len(solves) + ROWS_OF_GRACE) / MIN_ROWS + sum(builds)
+            deadline = min(deadline, began + on_pace)
+            if len(solves) > MIN_ROWS and clock.now() - began > enough:
+                break
         if (left := deadline - clock.now()) <= 0:
             break
         limit = min(left, settings.time_limit or left)

@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 from amortize_cli.base import process
+from amortize_cli.base.console import compiling_notice
 
 # Python's helpers would import from the current folder, and lament what a killed run leaves them.
 _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore:resource_tracker"}
@@ -75,4 +76,5 @@ def _set_up() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     process.configure()
+    compiling_notice.disabled = True  # The parent gives it.
     import_module("amortize_cli.runs.worker")

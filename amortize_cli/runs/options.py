@@ -9,7 +9,6 @@ from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 from amortize_cli.base.streams import descriptor_of
 
 DEFAULT_CACHE = Path(".amortize-cache")
-DEFAULT_BASELINE_SAMPLE = 100
 
 
 def is_pipe(path: Path) -> bool:
@@ -31,7 +30,7 @@ class RunOptions:
     out: Path | None = None  # None for a new folder under runs/
     resume: bool = False
     force: bool = False
-    baseline_sample: int = DEFAULT_BASELINE_SAMPLE
+    baseline_sample: int | None = None  # None for as many as suit the run
     jobs: int = 1
     scheduler: str | None = None
     quiet: bool = False

@@ -171,7 +171,9 @@ def _complete(
     # A resumed run meets only the later rows, which would be no fair sample.
     sampling = settings.scheme != "baseline" and not _has_work(checkpoints)
     sampling &= settings.best is None  # The sample is timed for one answer a program.
-    sample_rows = choose_rows(corpus.rows, options.baseline_sample * sampling, settings.seed)
+    sample_rows = choose_rows(
+        corpus.rows, options.baseline_sample if sampling else 0, settings.seed
+    )
     job = Job(options, checkpoints, corpus.constraints, np.sort(sample_rows), plan, writer)
     job.cache_failure.unlink(missing_ok=True)
     samples = answer_corpus(job, corpus, alarm.call_off)
@@ -181,7 +183,10 @@ def _complete(
     write_solutions(solutions, schema, map(checkpoints.table, checkpoints.cover(0, corpus.rows)))
     in_order = [samples[row] for row in sample_rows.tolist() if row in samples]
     in_order = in_order if alarm.seconds_left > BUDGET_SECONDS else []
-    baseline = estimate_baseline(in_order, settings, valid_instances(counts), counts["classes"])
+    so_far = time.time() - manifest["started"] if options.baseline_sample is None else math.inf
+    baseline = estimate_baseline(
+        in_order, settings, valid_instances(counts), counts["classes"], so_far
+    )
     if writer is None:  # The release that began this run did not note what it took from the cache.
         counts["loaded_untraced"] += manifest["cache_entries_at_start"]
     report = dict(manifest)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from amortize_cli.base import clock
+from amortize_cli.base.machine_code.building import expect
 from amortize_cli.base.settings import DEFAULT_MEMORY_MIB, Settings
 from amortize_cli.cache.context import Context
 from amortize_cli.cache.memory import Cache
@@ -21,6 +22,7 @@ from amortize_cli.problem.work import Work
 from amortize_cli.proof.locks import restate_bounds, with_locks_scored
 from amortize_cli.proof.ranks import Ranks
 from amortize_cli.reuse.learn import Learner
+from amortize_cli.schedule.first_run import USUAL_KERNELS
 from amortize_cli.schedule.ranking import Ranking
 from amortize_cli.schedule.scheduler import Scheduler
 from amortize_cli.schedule.schemes import SCHEMES, for_envelopes
@@ -66,6 +68,8 @@ class Engine:
         self._warmer = Learner(self.context) if warming else None
         # The other schemes are measurements, in which every program meets its own class.
         self.takes_short_cuts = settings.scheme == "auto" and not warming
+        if self.takes_short_cuts:
+            expect(USUAL_KERNELS)
         self.searched: defaultdict[bytes, Searched] = defaultdict(Searched)  # by digest
         self.effort = 0.0  # of all solves so far
 

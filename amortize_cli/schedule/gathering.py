@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
+from amortize_cli.base.arrays import (
+    AnyFloats,
+    ByteMatrix,
+    Bytes,
+    FloatMatrix,
+    Floats,
+    Int32Matrix,
+    Int32s,
+    Ints,
+)
 from amortize_cli.base.jit import kernel, light_kernel, unsigned
 from amortize_cli.base.vectors import copy, list_ones
 from amortize_cli.problem.sentences import Sentences
-from amortize_cli.problem.work import OPEN, OPTIMAL
+from amortize_cli.problem.work import OPEN, OPTIMAL, Facts
 from amortize_cli.proof.tolerance import is_valid, load
 from amortize_cli.schedule.matrix import (
     value_and_bound,
@@ -17,9 +29,7 @@ NO_CLASS = -1
 
 
 @kernel
-def invalid_programs(
-    values: np.ndarray, offsets: np.ndarray, signs: np.ndarray, class_of: np.ndarray
-) -> np.ndarray:
+def invalid_programs(values: AnyFloats, offsets: Ints, signs: Floats, class_of: Ints) -> np.ndarray:
     invalid, count = np.empty(len(signs), np.int64), 0
     for row in range(len(signs)):
         invalid[count] = row
@@ -31,7 +41,7 @@ def invalid_programs(
 
 @kernel
 def sort_by_class(
-    offsets: np.ndarray, class_of: np.ndarray, classes: int
+    offsets: Ints, class_of: Ints, classes: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the programs in order of class, where each one's scores go, and each class's first."""
     class_starts = np.zeros(classes + 2, np.int64)
@@ -52,15 +62,15 @@ def sort_by_class(
 
 @light_kernel
 def gather(
-    values: np.ndarray,
-    offsets: np.ndarray,
-    signs: np.ndarray,
-    constants: np.ndarray,
-    keys: np.ndarray,
-    order: np.ndarray,
-    starts: np.ndarray,
-    objectives: np.ndarray,
-    facts: np.ndarray,
+    values: AnyFloats,
+    offsets: Ints,
+    signs: Floats,
+    constants: Floats,
+    keys: Ints,
+    order: Ints,
+    starts: Ints,
+    objectives: Floats,
+    facts: Facts,
 ) -> bool:
     """Load the programs in `order`, and tell whether any has a penalty."""
     has_penalties = False
@@ -75,18 +85,18 @@ def gather(
 @light_kernel
 def collect(
     count: int,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    objectives: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    signs: np.ndarray,
-    constants: np.ndarray,
-    codes: np.ndarray,
-    figures: np.ndarray,
-    places: np.ndarray,
-    ones: np.ndarray,
-    pieces: np.ndarray,
+    rows: Ints,
+    starts: Ints,
+    objectives: Floats,
+    chosen: Bytes,
+    facts: Facts,
+    signs: Floats,
+    constants: Floats,
+    codes: ByteMatrix,
+    figures: FloatMatrix,
+    places: Int32Matrix,
+    ones: Int32s,
+    pieces: Floats,
     listed: int,
 ) -> int:
     for at in range(count):
@@ -108,14 +118,14 @@ def collect(
 
 @light_kernel
 def collect_picks(
-    rows: np.ndarray,
-    offsets: np.ndarray,
-    codes: np.ndarray,
-    figures: np.ndarray,
-    places: np.ndarray,
-    ones: np.ndarray,
+    rows: Ints,
+    offsets: Ints,
+    codes: ByteMatrix,
+    figures: FloatMatrix,
+    places: Int32Matrix,
+    ones: Int32s,
     listed: int,
-    *arrays: np.ndarray,
+    *arrays: Unpack[Sentences],
 ) -> int:
     found = Sentences(*arrays)
     for at in range(len(rows)):
@@ -131,7 +141,7 @@ def collect_picks(
 
 
 @kernel
-def in_input_order(places: np.ndarray, ones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def in_input_order(places: Int32Matrix, ones: Int32s) -> tuple[np.ndarray, np.ndarray]:
     count, is_in_order = places.shape[1], True
     offsets = np.zeros(count + 1, np.int32)
     for row in range(count):

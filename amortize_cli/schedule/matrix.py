@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloatMatrix, ByteMatrix, FloatMatrix, Floats
 from amortize_cli.base.errors import InputError
 from amortize_cli.base.jit import inlined, light_kernel
 from amortize_cli.base.limits import MAX_OBJECTIVE_COEFFICIENT
@@ -14,7 +15,7 @@ from amortize_cli.base.vectors import LANES, list_ones
 from amortize_cli.problem.constraints import Constraints
 from amortize_cli.problem.faults import Fault
 from amortize_cli.problem.limits import NO_LIMITS, Limits
-from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Work
+from amortize_cli.problem.work import FACTS, FEASIBLE, OPTIMAL, UNKNOWN, Facts, Work
 from amortize_cli.proof.masks import sharpened_work
 from amortize_cli.proof.rounding import MAX_PIECES, accurate_sum, sum_from_above
 from amortize_cli.proof.tolerance import is_valid, load
@@ -78,6 +79,7 @@ def load_matrix(
     constants: np.ndarray = NO_CONSTANT,
 ) -> Work:
     """Return the work of maximising `sign * matrix`. There is one constant for all, or for each."""
+    matrix = np.ascontiguousarray(matrix)
     objectives, chosen = np.empty(matrix.shape), np.zeros(matrix.shape, np.uint8)
     facts = np.zeros(len(matrix), FACTS)
     work = Work(objectives, objectives, chosen, facts, limits)
@@ -110,7 +112,7 @@ def objective_fault(
 
 
 @light_kernel
-def _first_invalid(matrix: np.ndarray, sign: float) -> int:
+def _first_invalid(matrix: AnyFloatMatrix, sign: float) -> int:
     for program in range(len(matrix)):
         if not is_valid(matrix[program], 0, matrix.shape[1], sign):
             return program
@@ -118,7 +120,7 @@ def _first_invalid(matrix: np.ndarray, sign: float) -> int:
 
 
 @light_kernel
-def _load_matrix(matrix: np.ndarray, sign: float, objectives: np.ndarray, facts: np.ndarray) -> int:
+def _load_matrix(matrix: AnyFloatMatrix, sign: float, objectives: FloatMatrix, facts: Facts) -> int:
     """Return the first invalid program, or else VALID or HAS_PENALTIES."""
     outcome = VALID
     for program in range(len(matrix)):
@@ -157,12 +159,12 @@ def values_and_bounds(sign: float, work: Work, constants: np.ndarray = NO_CONSTA
 @light_kernel
 def _values_and_bounds(
     sign: float,
-    constants: np.ndarray,
-    objectives: np.ndarray,
-    chosen: np.ndarray,
-    facts: np.ndarray,
-    room: np.ndarray,
-    figures: np.ndarray,
+    constants: Floats,
+    objectives: FloatMatrix,
+    chosen: ByteMatrix,
+    facts: Facts,
+    room: Floats,
+    figures: FloatMatrix,
 ) -> None:
     active, ranks = room[MAX_PIECES:].view(np.int32), len(facts) // max(len(objectives), 1)
     for at in range(len(facts)):

@@ -61,7 +61,7 @@ def rank_matrix(
         if not len(left):
             return found, float(matrix.size * k)
     work = load_matrix(gains[left], 1.0, locks.of(left), (signs * constants)[left])
-    ranks = Ranks.blank(len(left), k, variables, min(distance, variables + 1))
+    ranks = Ranks.blank(len(left), k, variables, min(int(distance), variables + 1))
     if watch:
         watch(left, work, ranks)
     effort = engine.rank(constraints, work, ranks)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import BoolMatrix, Bools, Ints
 from amortize_cli.base.jit import inlined
 from amortize_cli.problem.constraints import Rows, stacked
 from amortize_cli.structures.blocks import Term, block, one_for_each
@@ -17,11 +18,11 @@ MAX_STATED_NEEDS = 2_000_000  # non-zeros
 class TagRules(NamedTuple):
     """A *set* is some labels that are counted together, such as those that begin one role."""
 
-    may_follow: np.ndarray  # [before, after]. The last row is the start, the last column the end
-    members: np.ndarray  # [set, label]
-    is_once: np.ndarray  # by set
-    need: np.ndarray  # by label: the set from which some other word must take one, or NO_NEED
-    is_earlier: np.ndarray  # by label: whether that word must come first
+    may_follow: BoolMatrix  # [before, after]. The last row is the start, the last column the end
+    members: BoolMatrix  # [set, label]
+    is_once: Bools  # by set
+    need: Ints  # by label: the set from which some other word must take one, or NO_NEED
+    is_earlier: Bools  # by label: whether that word must come first
 
 
 class Tallies(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from amortize_cli.base.arrays import AnyFloats, Ints
 from amortize_cli.base.errors import SettingsError
 from amortize_cli.base.jit import inlined, kernel
 from amortize_cli.base.vectors import copy
@@ -90,7 +91,7 @@ def _break_cycles(length: int, chosen: np.ndarray) -> Rows | None:
 
 @kernel
 def _without_padding(
-    scores: np.ndarray, longest: int, lengths: np.ndarray
+    scores: AnyFloats, longest: int, lengths: Ints
 ) -> tuple[np.ndarray, np.ndarray]:
     starts, total = np.empty(len(lengths), np.int64), 0
     for item in range(len(lengths)):

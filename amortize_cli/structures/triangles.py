@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import BoolCube, Bytes, IntMatrix, Ints
 from amortize_cli.base.jit import inlined, kernel
 from amortize_cli.problem.constraints import Constraints, Rows
 from amortize_cli.structures.blocks import Term, block
@@ -70,7 +71,11 @@ def _all_places(length: int, rows: int) -> np.ndarray:
 
 @kernel
 def _broken_places(
-    states: np.ndarray, length: int, is_broken: np.ndarray, is_any_broken: np.ndarray, limit: int
+    states: Bytes,
+    length: int,
+    is_broken: Annotated[np.ndarray, np.bool_, 4],
+    is_any_broken: BoolCube,
+    limit: int,
 ) -> np.ndarray:
     places, count = np.empty((limit * len(states) // 3, 4), np.int64), 0
     uses = np.zeros(len(states), np.int32)
@@ -91,13 +96,13 @@ def _broken_places(
 
 @kernel
 def _placed(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    indptr: Ints,
+    indices: Ints,
+    data: Ints,
+    lower: Ints,
+    upper: Ints,
     width: int,
-    places: np.ndarray,
+    places: IntMatrix,
 ) -> tuple[np.ndarray, ...]:
     count = len(places)
     starts = np.zeros(count + 1, np.int64)

@@ -10,6 +10,7 @@ import numpy as np
 from amortize_cli.api.explaining.members import Members
 from amortize_cli.api.explaining.rules import are_broken
 from amortize_cli.base import clock
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.base.settings import Settings
 from amortize_cli.methods.solver.protocol import Solver
@@ -117,10 +118,10 @@ class Oracle:
 @kernel
 def _propagated(
     variables: int,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    indptr: Ints,
+    indices: Ints,
+    data: Ints,
+    lower: Ints,
+    upper: Ints,
 ) -> tuple[np.ndarray, bool]:
     return forced(variables, Rows(indptr, indices, data, lower, upper))

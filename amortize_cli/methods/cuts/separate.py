@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.methods.cuts.cliques import Conflicts, add_cliques
 from amortize_cli.methods.cuts.covers import MAX_SUM, add_cover
@@ -32,11 +35,11 @@ def cuts_against(
 
 @kernel
 def _separate(
-    packed_rows: np.ndarray,
-    packed_columns: np.ndarray,
-    point: np.ndarray,
+    packed_rows: Ints,
+    packed_columns: Ints,
+    point: Floats,
     budget: float,
-    *room_for_cuts: np.ndarray,
+    *room_for_cuts: Unpack[Rows],
 ) -> tuple[int, int]:
     variables, rows = packed_rows[0], unpack_rows(packed_rows)
     found = Found(Rows(*room_for_cuts), np.zeros(2, np.int64))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import Int32s, Ints
 from amortize_cli.base.jit import inlined, kernel, mixed
 from amortize_cli.methods.diagram.detours import DEAD_END, GOAL
 from amortize_cli.methods.diagram.layers import Layers, plan_layers
@@ -77,7 +78,7 @@ def _layer_coefficients(
 
 @kernel
 def _expand(
-    rows: Rows, groups: Groups, order: np.ndarray, layers: Layers, budget: float
+    rows: Rows, groups: Groups, order: Ints, layers: Layers, budget: float
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """Return every (state, option)'s next state, the number of states a layer, and the effort.
 
@@ -167,7 +168,7 @@ def _intern(table: np.ndarray, states: np.ndarray, words: int, new: int) -> int:
 
 
 @kernel
-def _reduce(groups: Groups, order: np.ndarray, arcs: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _reduce(groups: Groups, order: Ints, arcs: Int32s, counts: Ints) -> np.ndarray:
     """Turn each state into a chain of nodes, one an option, sharing equal nodes.
 
     Lower options lie deeper in the chain, where they win ties. Returns no nodes if too many.

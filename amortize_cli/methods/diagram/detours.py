@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteCube, FloatMatrix, Floats, Int32Matrix, Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.base.priority import pop, push
 from amortize_cli.problem.work import Lists, Work
@@ -35,7 +36,7 @@ def list_paths(
 
 
 @kernel
-def _most_steps(nodes: np.ndarray) -> int:
+def _most_steps(nodes: Int32Matrix) -> int:
     steps = np.zeros(max(len(nodes), 2), np.int32)
     for node in range(2, len(nodes)):
         steps[node] = max(steps[nodes[node, 1]], steps[nodes[node, 2]]) + 1
@@ -44,14 +45,14 @@ def _most_steps(nodes: np.ndarray) -> int:
 
 @kernel
 def _list_paths(
-    nodes: np.ndarray,
+    nodes: Int32Matrix,
     relative_error: float,
     room: int,
-    objectives: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    counts: np.ndarray,
-    gaps: np.ndarray,
+    objectives: FloatMatrix,
+    programs: Ints,
+    chosen: ByteCube,
+    counts: Ints,
+    gaps: Floats,
 ) -> None:
     best, root = np.empty(max(len(nodes), 2)), len(nodes) - 1
     # By detour: what its path loses, the path that it leaves, and the node where it does.

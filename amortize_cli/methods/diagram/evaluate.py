@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, Int32Matrix, Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, best_of, interleave
 from amortize_cli.methods.diagram.detours import DEAD_END, GOAL, list_paths
 from amortize_cli.methods.offers import blank_offers
-from amortize_cli.problem.work import Lists, Offers, Work
+from amortize_cli.problem.work import Facts, Lists, Offers, Work
 from amortize_cli.proof.masks import may_overflow
 from amortize_cli.proof.rounding import ROUNDOFF
 
@@ -68,7 +69,7 @@ class Diagram(NamedTuple):
 
 
 @kernel
-def _most_ones(nodes: np.ndarray) -> int:
+def _most_ones(nodes: Int32Matrix) -> int:
     ones = np.zeros(max(len(nodes), 2), np.int32)
     for node in range(2, len(nodes)):
         ones[node] = max(ones[nodes[node, 1]], ones[nodes[node, 2]] + 1)
@@ -131,15 +132,15 @@ def _gap(
 
 @light_kernel
 def _answer(
-    nodes: np.ndarray,
+    nodes: Int32Matrix,
     relative_error: float,
     lanes: int,
-    room: np.ndarray,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    room: Floats,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> None:
     variables, best = objectives.shape[1], room[LANES:]
     costs = best[max(len(nodes), 2) * lanes :]

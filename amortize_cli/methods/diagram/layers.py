@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import kernel
 from amortize_cli.problem.constraints import Rows
 from amortize_cli.problem.groups import Groups
@@ -20,15 +21,15 @@ WORD_BITS = 63
 class Layers(NamedTuple):
     """Layer i touches the side rows of entries start[i]:start[i + 1]."""
 
-    start: np.ndarray
-    row: np.ndarray
-    previous: np.ndarray  # the row's entry in an earlier layer, or -1
-    least_rest: np.ndarray  # the least that the later layers add to the row
-    most_rest: np.ndarray
-    base: np.ndarray
-    word: np.ndarray
-    shift: np.ndarray
-    mask: np.ndarray
+    start: Ints
+    row: Ints
+    previous: Ints  # the row's entry in an earlier layer, or -1
+    least_rest: Ints  # the least that the later layers add to the row
+    most_rest: Ints
+    base: Ints
+    word: Ints
+    shift: Ints
+    mask: Ints
     words: int  # the width of a state; -1 if a row that no option touches is violated
 
 
@@ -37,7 +38,7 @@ def plan_layers(rows: Rows, groups: Groups, order: np.ndarray) -> Layers:
 
 
 @kernel
-def _plan_layers(rows: Rows, groups: Groups, order: np.ndarray) -> tuple:
+def _plan_layers(rows: Rows, groups: Groups, order: Ints) -> tuple:
     size, row_count = len(groups.column_rows), len(rows.lower)
     start, last = np.zeros(len(order) + 1, np.int64), np.full(row_count, -1, np.int64)
     row_at, previous = np.zeros(size, np.int64), np.zeros(size, np.int64)

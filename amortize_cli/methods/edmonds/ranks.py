@@ -6,7 +6,7 @@ and gets its best tree only once no other branch has a lower one.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def rank(tree: Tree, sentences: Sentences, savings: float, budget: float) -> tup
 
 
 @kernel
-def _rank(many_roots: bool, ranks: int, budget: float, *arrays: np.ndarray) -> float:
+def _rank(many_roots: bool, ranks: int, budget: float, *arrays: Unpack[Sentences]) -> float:
     all_, longest, effort = Sentences(*arrays), 0, 0
     for words in all_.lengths:
         longest = max(longest, words)

@@ -8,7 +8,7 @@ For one root, an arc from the root is taken only once all the words are one node
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def search(tree: Tree, sentences: Sentences, savings: float, budget: float) -> t
 
 
 @kernel
-def _search(many_roots: bool, *arrays: np.ndarray) -> float:
+def _search(many_roots: bool, *arrays: Unpack[Sentences]) -> float:
     all_, longest, effort = Sentences(*arrays), 0, 0
     for words in all_.lengths:
         longest = max(longest, words)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import ByteMatrix, FloatMatrix, Floats, IntMatrix, Ints
 from amortize_cli.base.jit import inlined, kernel, light_kernel, signed, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.base.vectors import LANES, aligned
@@ -23,9 +24,9 @@ from amortize_cli.methods.offers import offers_within
 from amortize_cli.methods.protocol import Cost, Prepared
 from amortize_cli.problem.constraints import unpack_rows
 from amortize_cli.problem.groups import side_row_count, unpack_groups
-from amortize_cli.problem.limits import limits_of
+from amortize_cli.problem.limits import LimitList, limits_of
 from amortize_cli.problem.structure import Problem
-from amortize_cli.problem.work import Offers, Work
+from amortize_cli.problem.work import Facts, Offers, Work
 from amortize_cli.proof.masks import may_overflow
 
 MAX_STATES = 1 << 20
@@ -99,7 +100,7 @@ def _impose(upper_side: np.ndarray, limits: np.ndarray, offer: np.ndarray) -> tu
 
 
 @kernel
-def _list_sides(packed_rows: np.ndarray, packed_groups: np.ndarray) -> np.ndarray:
+def _list_sides(packed_rows: Ints, packed_groups: Ints) -> np.ndarray:
     rows, groups = unpack_rows(packed_rows), unpack_groups(packed_groups)
     row, options = groups.side_rows[0], len(groups.options)
     sides = np.empty((2, HEADER + 3 * options + len(groups.start)), np.int64)
@@ -159,16 +160,16 @@ def _lay_out(arena: np.ndarray, groups: int, options: int) -> Memory:
 
 @light_kernel
 def _answer(
-    sides: np.ndarray,
-    arena: np.ndarray,
-    limit_starts: np.ndarray,
-    limits: np.ndarray,
+    sides: IntMatrix,
+    arena: Floats,
+    limit_starts: Ints,
+    limits: LimitList,
     budget: float,
-    objectives: np.ndarray,
-    facts: np.ndarray,
-    programs: np.ndarray,
-    chosen: np.ndarray,
-    gaps: np.ndarray,
+    objectives: FloatMatrix,
+    facts: Facts,
+    programs: Ints,
+    chosen: ByteMatrix,
+    gaps: Floats,
 ) -> tuple[int, float]:
     options = sides[0, OPTIONS]
     memory = _lay_out(arena, sides.shape[1] - HEADER - 3 * options - 1, options)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import inlined, subroutine, unsigned
 from amortize_cli.methods.simplex.lp import Lp, tighten
 from amortize_cli.problem.relaxation import entries
@@ -16,8 +17,8 @@ ROOM_WORDS = ROOM.itemsize // 8
 
 
 class Domains(NamedTuple):
-    rooms: np.ndarray  # by row
-    queue: np.ndarray  # its length, and then the rows that may force something
+    rooms: Annotated[np.ndarray, ROOM]  # by row
+    queue: Ints  # its length, and then the rows that may force something
 
 
 @subroutine

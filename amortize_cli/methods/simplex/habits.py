@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from amortize_cli.methods.simplex.pseudo_costs import PSEUDO_COST
+from amortize_cli.base.arrays import ByteMatrix, Floats
+from amortize_cli.methods.simplex.pseudo_costs import PSEUDO_COST, PseudoCosts
 
 # A class is *hard* once its trees have cost PATIENCE more than EASY_TREE a program. Other classes
 # have little to gain from cuts, and are spared the compiling of the search for them.
@@ -21,13 +22,14 @@ USUAL = np.dtype(
         ("answers", "i8"),  # remembered so far
     ]
 )
+Usual = Annotated[np.ndarray, USUAL]  # of length 1
 
 
 class Habits(NamedTuple):
-    usual: np.ndarray  # one USUAL
-    pseudo_costs: np.ndarray
-    answers: np.ndarray  # a ring of the latest that differ
-    prices: np.ndarray  # by row of a hard class: its usual dual at the root
+    usual: Usual
+    pseudo_costs: PseudoCosts
+    answers: ByteMatrix  # a ring of the latest that differ
+    prices: Floats  # by row of a hard class: its usual dual at the root
 
     @classmethod
     def first(cls, variables: int) -> Habits:

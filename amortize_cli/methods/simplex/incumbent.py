@@ -5,13 +5,16 @@ When several answers are wanted, the worst of a full list stands in for the best
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bytes, Floats, Ints
 from amortize_cli.base.jit import inlined, subroutine
 from amortize_cli.base.priority import pop, push
 from amortize_cli.base.vectors import copy
+from amortize_cli.problem.limits import LimitList
+from amortize_cli.problem.work import Facts
 from amortize_cli.proof.feasibility import Check, is_feasible
 from amortize_cli.proof.rounding import lead, score_of, sum_from_above
 from amortize_cli.proof.tolerance import SEARCH_SHARE, TOLERANCE_SHARE, leeway
@@ -33,16 +36,16 @@ GOAL = np.dtype(
 
 
 class Incumbent(NamedTuple):
-    goal: np.ndarray  # one GOAL
+    goal: Annotated[np.ndarray, GOAL]  # of length 1
     check: Check
-    objective: np.ndarray
-    limits: np.ndarray
-    anchor: np.ndarray
-    point: np.ndarray  # the assignment to consider
-    best: np.ndarray  # one assignment, or those of the list end to end
-    facts: np.ndarray
-    values: np.ndarray  # by place in the list, from below. Empty if one answer is wanted
-    heap: np.ndarray  # of those places
+    objective: Floats
+    limits: LimitList
+    anchor: Bytes
+    point: Bytes  # the assignment to consider
+    best: Bytes  # one assignment, or those of the list end to end
+    facts: Facts
+    values: Floats  # by place in the list, from below. Empty if one answer is wanted
+    heap: Ints  # of those places
 
 
 @subroutine

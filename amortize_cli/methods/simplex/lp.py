@@ -10,10 +10,11 @@ outside the inverse until a pivot concerns them. Nothing here is trusted: see `d
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Uint32s
 from amortize_cli.base.jit import inlined, subroutine, unsigned
 from amortize_cli.problem.relaxation import Matrix, entries
 
@@ -39,6 +40,7 @@ CELL = np.dtype(
     ],
     align=True,
 )
+Cells = Annotated[np.ndarray, CELL]
 CELL_WORDS = CELL.itemsize // 8
 STATE = np.dtype(
     [
@@ -60,20 +62,20 @@ CANDIDATE = np.dtype([("cell", "i8"), ("ratio", "f8"), ("reach", "f8")])
 
 
 class Lp(NamedTuple):
-    state: np.ndarray  # one STATE
+    state: Annotated[np.ndarray, STATE]  # of length 1
     matrix: Matrix
-    cells: np.ndarray
-    inverse: np.ndarray  # flat, by basic place and then by tight place
-    basics: np.ndarray  # the cell at each place
-    tights: np.ndarray
-    suspects: np.ndarray  # cells that may be outside their bounds
-    touched: np.ndarray  # cells that have a rate
-    candidates: np.ndarray
-    drift: np.ndarray  # by tight place: what the basic variables have to add to the row
-    across: np.ndarray  # by tight place: the leaving cell's row of the inverse
-    down: np.ndarray  # by basic place: how it follows the entering cell
-    across_places: np.ndarray  # where those two are not 0
-    down_places: np.ndarray
+    cells: Cells
+    inverse: Floats  # flat, by basic place and then by tight place
+    basics: Uint32s  # the cell at each place
+    tights: Uint32s
+    suspects: Uint32s  # cells that may be outside their bounds
+    touched: Uint32s  # cells that have a rate
+    candidates: Annotated[np.ndarray, CANDIDATE]
+    drift: Floats  # by tight place: what the basic variables have to add to the row
+    across: Floats  # by tight place: the leaving cell's row of the inverse
+    down: Floats  # by basic place: how it follows the entering cell
+    across_places: Uint32s  # where those two are not 0
+    down_places: Uint32s
 
 
 @inlined

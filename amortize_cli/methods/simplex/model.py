@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Ints
 from amortize_cli.base.jit import kernel, mixed
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.lp import CELL, CELL_WORDS, MAX_TIGHT, NOWHERE
-from amortize_cli.methods.simplex.search import search
+from amortize_cli.methods.simplex.pivot import optimise
+from amortize_cli.methods.simplex.root import impose
+from amortize_cli.methods.simplex.search import NEEDS_TREE, search, search_tree
 from amortize_cli.problem.columns import unpack_columns
 from amortize_cli.problem.constraints import Rows, columns_of, pack_rows, stacked, unpack_rows
 from amortize_cli.problem.groups import unpack_groups
@@ -42,7 +45,7 @@ def relaxation_of(problem: Problem, cuts: Rows | None = None) -> Relaxation:
     if cuts is not None:
         rows = pack_rows(problem.variables, stacked(problem.constraints.rows, cuts))
         columns = columns_of(rows)
-    return Relaxation(*_relaxation(rows, columns, problem.packed_groups))
+    return Relaxation(*relax_class(rows, columns, problem.packed_groups))
 
 
 class Model(NamedTuple):
@@ -81,13 +84,24 @@ class Model(NamedTuple):
         places: int,
     ) -> tuple[Any, ...]:
         arena = scratch_floats("method", ARENA_WORDS).reshape(6, -1)
-        kept = *self.of_class, *self.relaxation, *habits, arena, root_words
-        return search(programs, budget, pause, places, *kept, *work.arrays)
+        kept = *self.of_class, *self.relaxation, *habits, arena, root_words, *work.arrays
+        optimise.load()
+        if len(work.limits.starts):
+            impose.load()
+        if not search_tree.load_if_built():
+            # Many classes never branch, and are spared compiling that. The others start again, so
+            # that no answer depends on what was compiled.
+            before = habits.usual.copy(), habits.prices.copy()
+            if (found := search(programs, budget, pause, places, False, *kept))[-1] != NEEDS_TREE:
+                return found
+            habits.usual[:], habits.prices[:] = before
+            search_tree.load()
+        return search(programs, budget, pause, places, True, *kept)
 
 
 @kernel
-def _relaxation(
-    packed_rows: np.ndarray, packed_columns: np.ndarray, packed_groups: np.ndarray
+def relax_class(
+    packed_rows: Ints, packed_columns: Ints, packed_groups: Ints
 ) -> tuple[np.ndarray, ...]:
     variables, rows, groups = packed_rows[0], unpack_rows(packed_rows), unpack_groups(packed_groups)
     words = np.zeros(CELL_WORDS * (variables + len(rows.lower)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
+from amortize_cli.base.jit import inlined, routine, signed, subroutine, unsigned
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.lp import (
     NEGLIGIBLE,
@@ -19,6 +19,7 @@ from amortize_cli.methods.simplex.lp import (
 )
 from amortize_cli.methods.simplex.ratio_test import ratio_test
 from amortize_cli.problem.relaxation import entries
+from amortize_cli.proof.dual_bound import Multipliers
 
 SOLVED, CUT_OFF, NO_SOLUTION, GAVE_UP, CLOSED_ROW = range(5)
 # Below this share of non-zeros, a list of them beats a vectorised loop over all.
@@ -26,8 +27,8 @@ SPARSE_SHARE = 6
 MAX_WEIGHT = 1e6
 
 
-@subroutine
-def optimise(lp: Lp, cutoff: float, budget: float, ray: np.ndarray) -> tuple[int, int]:
+@routine
+def optimise(lp: Lp, cutoff: float, budget: float, ray: Multipliers) -> tuple[int, int]:
     """Return the outcome, and for NO_SOLUTION the number of multipliers written to `ray`."""
     state, cells = lp.state[0], lp.cells
     while state.steps < budget and not state.is_stuck:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 import numpy as np
 
 from amortize_cli.base.jit import inlined, signed, unsigned
@@ -17,6 +19,7 @@ FEW_TIGHT = 3
 # By variable and value: the share of the scale lost for each unit moved that way, and how often.
 # The last variable has the totals.
 PSEUDO_COST = np.dtype([("loss", "f8"), ("trials", "f8")])
+PseudoCosts = Annotated[np.ndarray, PSEUDO_COST, 2]
 
 
 @inlined

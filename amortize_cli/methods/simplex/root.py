@@ -6,15 +6,17 @@ only once one of its rows is violated. The others keep their best option, which 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, signed, subroutine, unsigned
+from amortize_cli.base.arrays import Floats, Ints
+from amortize_cli.base.jit import inlined, routine, signed, subroutine, unsigned
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.lp import (
     NOWHERE,
     VIOLATION,
+    Cells,
     Lp,
     is_dormant,
     suspect,
@@ -23,6 +25,7 @@ from amortize_cli.methods.simplex.lp import (
 )
 from amortize_cli.methods.simplex.pivot import CLOSED_ROW, optimise
 from amortize_cli.problem.groups import Groups, best_option
+from amortize_cli.problem.limits import LimitList
 from amortize_cli.problem.relaxation import entries
 from amortize_cli.proof.dual_bound import Scores
 
@@ -33,10 +36,10 @@ START = np.dtype([("key", "i8"), ("best", "f8"), ("is_open", "?")], align=True)
 class Root(NamedTuple):
     lp: Lp
     groups: Groups
-    fresh: np.ndarray  # the plan's cells
-    units: np.ndarray
-    starts: np.ndarray
-    opened: np.ndarray  # the number of open groups, the number of their variables, and the groups
+    fresh: Cells  # the plan's cells
+    units: Floats
+    starts: Annotated[np.ndarray, START]
+    opened: Ints  # the number of open groups, the number of their variables, and the groups
     scores: Scores  # of the open variables
 
 
@@ -146,8 +149,8 @@ def solve_root(
     return outcome, length
 
 
-@subroutine
-def impose(root: Root, objective: np.ndarray, limits: np.ndarray) -> bool:
+@routine
+def impose(root: Root, objective: Floats, limits: LimitList) -> bool:
     """Apply a program's own limits. Return False if one of them cannot hold."""
     lp, cells, variables = root.lp, root.lp.cells, len(objective)
     for at in range(len(limits)):

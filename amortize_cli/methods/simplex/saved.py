@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
+from amortize_cli.base.arrays import Floats
 from amortize_cli.base.jit import inlined
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.domains import ROOM_WORDS
@@ -13,9 +12,9 @@ from amortize_cli.methods.simplex.lp import CELL_WORDS, NOWHERE, Lp, list_suspec
 
 
 class Stack(NamedTuple):
-    words: np.ndarray
-    cell_words: np.ndarray  # the LP's cells and the rows' rooms, as plain numbers to copy
-    room_words: np.ndarray
+    words: Floats
+    cell_words: Floats  # the LP's cells and the rows' rooms, as plain numbers to copy
+    room_words: Floats
 
 
 @inlined

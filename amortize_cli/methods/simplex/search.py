@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from amortize_cli.base.jit import inlined, kernel, subroutine
+from amortize_cli.base.arrays import ByteMatrix, Bytes, FloatMatrix, Floats, Ints, Uint32s
+from amortize_cli.base.jit import inlined, kernel, routine, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.answers import recall, remember
 from amortize_cli.methods.simplex.core import SHARE
 from amortize_cli.methods.simplex.domains import ROOM, ROOM_WORDS, Domains
-from amortize_cli.methods.simplex.habits import EASY_TREE, PATIENCE, Habits
+from amortize_cli.methods.simplex.habits import EASY_TREE, PATIENCE, Habits, Usual
 from amortize_cli.methods.simplex.incumbent import (
     GOAL,
     Incumbent,
@@ -21,6 +22,7 @@ from amortize_cli.methods.simplex.incumbent import (
 from amortize_cli.methods.simplex.lp import CELL, new_lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED
 from amortize_cli.methods.simplex.prices import note_prices, weigh_rows
+from amortize_cli.methods.simplex.pseudo_costs import PseudoCosts
 from amortize_cli.methods.simplex.root import (
     START,
     Root,
@@ -39,7 +41,7 @@ from amortize_cli.methods.simplex.widening import Brancher, branch
 from amortize_cli.problem.groups import unpack_groups
 from amortize_cli.problem.limits import Limits, limits_of
 from amortize_cli.problem.relaxation import Matrix
-from amortize_cli.problem.work import Work
+from amortize_cli.problem.work import Work, WorkArrays
 from amortize_cli.proof.dual_bound import MULTIPLIER, TERM, Scores, dual_bound, is_refuted
 from amortize_cli.proof.feasibility import new_check
 from amortize_cli.proof.locks import usual_scale
@@ -52,12 +54,14 @@ NUDGE_SHARE = TOLERANCE_SHARE / 4
 PLAIN_UNIT = 1e-5
 # Below this, products underflow, which the bound does not allow for.
 SMALLEST_TOLERANCE = 1e-200
+NEEDS_TREE = -1
 
 
 class Terms(NamedTuple):
     budget: float  # for each program
     pause: float
     is_root_only: bool
+    may_branch: bool
 
 
 class Found(NamedTuple):
@@ -68,30 +72,32 @@ class Found(NamedTuple):
 
 @kernel
 def search(
-    programs: np.ndarray,
+    programs: Ints,
     budget: float,
     pause: float,
     places: int,
-    packed_rows: np.ndarray,
-    packed_columns: np.ndarray,
-    packed_groups: np.ndarray,
-    start: np.ndarray,
-    neighbour: np.ndarray,
-    weight: np.ndarray,
-    units: np.ndarray,
-    fresh_words: np.ndarray,
-    usual: np.ndarray,
-    pseudo_costs: np.ndarray,
-    answers: np.ndarray,
-    prices: np.ndarray,
-    arena: np.ndarray,
-    root_words: np.ndarray,
-    *arrays: np.ndarray,
+    may_branch: bool,
+    packed_rows: Ints,
+    packed_columns: Ints,
+    packed_groups: Ints,
+    start: Ints,
+    neighbour: Uint32s,
+    weight: Floats,
+    units: Floats,
+    fresh_words: Floats,
+    usual: Usual,
+    pseudo_costs: PseudoCosts,
+    answers: ByteMatrix,
+    prices: Floats,
+    arena: FloatMatrix,
+    root_words: Floats,
+    *arrays: Unpack[WorkArrays],
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, int]:
     """Return assignments, counts and gaps for as many of the programs as start before the pause.
 
     With `places`, those are `Lists`, and else `Offers`. The effort and the number of LPs follow.
     If `root_words` has room for the cells, it only solves the LP there: a gap of 0 means success.
+    Unless it `may_branch`, it gives up with NEEDS_TREE LPs at the first root that is not enough.
     """
     work = Work(arrays[0], arrays[1], arrays[2], arrays[3], Limits(arrays[4], arrays[5]))
     groups = unpack_groups(packed_groups)
@@ -130,7 +136,7 @@ def search(
     )
     chosen = np.zeros((len(programs), max(places, 1) * variables), np.uint8)
     found = Found(chosen, np.zeros(len(programs), np.int64), np.full(len(programs), np.inf))
-    terms = Terms(budget, min(pause, budget), len(root_words) > 0)
+    terms = Terms(budget, min(pause, budget), len(root_words) > 0, may_branch)
     tried, lp_calls = _search_each(root, brancher, blank, work, programs, terms, found)
     effort = float(root.lp.state[0].steps)
     return chosen[:tried], found.counts[:tried], found.gaps[:tried], effort, lp_calls
@@ -158,7 +164,7 @@ def _search_each(
 ) -> tuple[int, int]:
     (chosen, counts, gaps), is_listing = found, len(blank.values) > 0
     multipliers, no_cost = brancher.tree.multipliers, brancher.tree.no_cost
-    lp, state, goal, tried, lp_calls = root.lp, root.lp.state[0], blank.goal[0], 0, 0
+    lp, state, tried, lp_calls = root.lp, root.lp.state[0], 0, 0
     usual, is_plain = brancher.habits.usual[0], True
     for row in range(len(blank.check.lower)):
         is_plain &= root.units[row] >= PLAIN_UNIT
@@ -187,9 +193,8 @@ def _search_each(
             open_all(root, objective)
             gaps[at] = 0.0 if outcome == SOLVED else np.inf
             continue
-        scale = usual_scale(facts) or 1.0
         if outcome == SOLVED:
-            note_prices(lp, brancher.habits.prices, scale)
+            note_prices(lp, brancher.habits.prices, usual_scale(facts) or 1.0)
         anchor_nearby(root)
         if outcome == NO_SOLUTION and is_refuted(
             lp.matrix, lp.cells, open_scores(root), no_cost, multipliers[:length]
@@ -197,6 +202,14 @@ def _search_each(
             gaps[at] = -np.inf
             continue
 
+        limit = _root_bound(root, multipliers)
+        copy(blank.anchor, 0, chosen[at], 0, len(objective))
+        is_proven = is_plain and outcome == SOLVED and limit <= facts.tolerance and is_whole(lp)
+        if is_proven and not is_listing:
+            gaps[at] = limit
+            continue
+        if not terms.may_branch:
+            return tried, NEEDS_TREE
         incumbent = Incumbent(
             blank.goal,
             blank.check,
@@ -209,28 +222,40 @@ def _search_each(
             blank.values,
             blank.heap,
         )
-        limit = _root_bound(root, multipliers)
-        copy(blank.anchor, 0, chosen[at], 0, len(objective))
-        is_proven = is_plain and outcome == SOLVED and limit <= facts.tolerance and is_whole(lp)
-        if is_proven and not is_listing:
-            gaps[at] = limit
-            continue
-        begin(incumbent, program, work.chosen[program])
-        if outcome == GAVE_UP or limit - goal.record <= max(facts.tolerance, goal.leeway):
-            gaps[at] = gap_below(incumbent, limit)
-        else:
-            open_all(root, objective)
-            limit = _root_bound(root, multipliers)
-            began = state.steps
-            state.steps += recall(brancher.habits, incumbent)
-            # Until the class is hard, a tree that shows it to be so is broken off.
-            recalled, deadline = goal.record, min(deadline, began + max(usual.patience, PATIENCE))
-            gaps[at], nodes = branch(brancher, lp, root.scores, incumbent, limit, scale, deadline)
-            if goal.record > recalled:
-                remember(brancher.habits, incumbent.best)
-            usual.patience -= state.steps - began
-            counts[at], lp_calls = goal.listed, lp_calls + nodes
+        gaps[at], counts[at], nodes = search_tree(
+            root, brancher, incumbent, program, work.chosen[program], outcome, limit, deadline
+        )
+        lp_calls += nodes
     return tried, lp_calls
+
+
+@routine
+def search_tree(
+    root: Root,
+    brancher: Brancher,
+    incumbent: Incumbent,
+    program: int,
+    held: Bytes,
+    outcome: int,
+    limit: float,
+    deadline: float,
+) -> tuple[float, int, int]:
+    """Go on from the root's `outcome` and bound. Return the gap, the answers listed and the LPs."""
+    state, goal, facts = root.lp.state[0], incumbent.goal[0], incumbent.facts[program]
+    begin(incumbent, program, held)
+    if outcome == GAVE_UP or limit - goal.record <= max(facts.tolerance, goal.leeway):
+        return gap_below(incumbent, limit), 0, 0
+    open_all(root, incumbent.objective)
+    limit, scale = _root_bound(root, brancher.tree.multipliers), usual_scale(facts) or 1.0
+    began, usual = state.steps, brancher.habits.usual[0]
+    state.steps += recall(brancher.habits, incumbent)
+    # Until the class is hard, a tree that shows it to be so is broken off.
+    recalled, deadline = goal.record, min(deadline, began + max(usual.patience, PATIENCE))
+    gap, nodes = branch(brancher, root.lp, root.scores, incumbent, limit, scale, deadline)
+    if goal.record > recalled:
+        remember(brancher.habits, incumbent.best)
+    usual.patience -= state.steps - began
+    return gap, goal.listed, nodes
 
 
 @inlined

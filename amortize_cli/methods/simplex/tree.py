@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Uint32s
 from amortize_cli.base.jit import inlined, signed, subroutine
 from amortize_cli.base.vectors import copy
 from amortize_cli.methods.simplex.domains import Domains, fix, open_domains, propagate
 from amortize_cli.methods.simplex.incumbent import Incumbent, consider
 from amortize_cli.methods.simplex.lp import NOWHERE, VIOLATION, Lp
 from amortize_cli.methods.simplex.pivot import GAVE_UP, NO_SOLUTION, SOLVED, optimise
-from amortize_cli.methods.simplex.pseudo_costs import most_telling, note_loss
+from amortize_cli.methods.simplex.pseudo_costs import PseudoCosts, most_telling, note_loss
 from amortize_cli.methods.simplex.saved import Stack, restore, save
-from amortize_cli.proof.dual_bound import Scores, bound_against, dual_bound, is_refuted
+from amortize_cli.proof.dual_bound import Multipliers, Scores, bound_against, dual_bound, is_refuted
 
 # Above this, a variable is set to 1 first. That settles more, and finds answers sooner.
 UP_FIRST = 0.2
@@ -34,13 +35,13 @@ BRANCH = np.dtype(
 
 class Tree(NamedTuple):
     scores: Scores  # by variable of the core
-    no_cost: np.ndarray
-    origin: np.ndarray  # each variable's number in the whole program
+    no_cost: Floats
+    origin: Uint32s  # each variable's number in the whole program
     domains: Domains
-    multipliers: np.ndarray
-    branches: np.ndarray  # those still to take
+    multipliers: Multipliers
+    branches: Annotated[np.ndarray, BRANCH]  # those still to take
     stack: Stack  # their parents
-    pseudo_costs: np.ndarray
+    pseudo_costs: PseudoCosts
 
 
 @subroutine

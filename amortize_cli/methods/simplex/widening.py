@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from amortize_cli.base.jit import subroutine
-from amortize_cli.methods.simplex.core import build_core, choose_core
+from amortize_cli.methods.simplex.core import SHARE, build_core, choose_core
 from amortize_cli.methods.simplex.habits import Habits
 from amortize_cli.methods.simplex.incumbent import Incumbent, empty_list, gap_below, good_enough
 from amortize_cli.methods.simplex.lp import Lp
@@ -26,7 +26,7 @@ LEAST_GAP = 1e-20
 
 
 class Brancher(NamedTuple):
-    shares: np.ndarray
+    shares: Annotated[np.ndarray, SHARE]
     core: Lp
     tree: Tree
     habits: Habits

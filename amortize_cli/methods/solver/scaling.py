@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints
 from amortize_cli.base.jit import light_kernel, signed
 
 # The magnitudes sum to less than 2^bits. The first stays exact in CP-SAT's own doubles.
@@ -44,7 +45,7 @@ def _has_outsized_score(objective: np.ndarray) -> bool:
 
 
 @light_kernel
-def _round(objective: np.ndarray, bits: int, weights: np.ndarray) -> tuple[int, float]:
+def _round(objective: Floats, bits: int, weights: Ints) -> tuple[int, float]:
     largest = total = error = 0.0
     for k in range(len(objective)):
         largest = max(largest, abs(objective[k]))

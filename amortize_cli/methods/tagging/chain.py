@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import BoolMatrix, Ints, Uint32Matrix
 from amortize_cli.base.jit import signed, subroutine, unsigned
 
 # The cost of the impossible. Sums stop at it, which only rounds them down.
@@ -15,10 +16,10 @@ ENDED = DEAD // 2
 
 
 class Chain(NamedTuple):
-    may_follow: np.ndarray  # as in TagRules
-    unless_opener: np.ndarray  # by label: -DEAD for an opener, and else DEAD
-    unless_open: np.ndarray  # by label, then the start: -DEAD if every opener may follow
-    steps: np.ndarray  # [step, 2]: the other pairs that may follow each other
+    may_follow: BoolMatrix  # as in TagRules
+    unless_opener: Ints  # by label: -DEAD for an opener, and else DEAD
+    unless_open: Ints  # by label, then the start: -DEAD if every opener may follow
+    steps: Uint32Matrix  # [step, 2]: the other pairs that may follow each other
 
 
 class Paths(NamedTuple):

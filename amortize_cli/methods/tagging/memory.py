@@ -5,10 +5,11 @@ A set is *seen* once a word has taken one of its labels. Until then it is *owed*
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bools, Ints
 from amortize_cli.base.jit import inlined
 from amortize_cli.structures.tag_rules import NO_NEED, TagRules
 
@@ -18,10 +19,12 @@ DUTY = np.dtype([("marks", "i8"), ("once", "i8"), ("needs", "i8"), ("earlier", "
 
 
 class Sets(NamedTuple):
-    duties: np.ndarray  # by label: its sets, those that allow one word, and that which it needs
-    start: np.ndarray  # the labels of each set, as in CSR
-    labels: np.ndarray
-    is_once: np.ndarray
+    duties: Annotated[
+        np.ndarray, DUTY
+    ]  # by label: its sets, those that allow one word, and that which it needs
+    start: Ints  # the labels of each set, as in CSR
+    labels: Ints
+    is_once: Bools
 
 
 def sets_of(rules: TagRules) -> Sets:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Unpack
+
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.priority import pop, push
 from amortize_cli.methods.by_words import MAX_SAVINGS
@@ -45,22 +48,20 @@ UNFINISHED = -1
 def rank(tags: Tags, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
     rules, by_label, chain, sets = tables_of(tags)
     ranks = sentences.ranks
-    return _rank(
-        rules, by_label, chain, sets, own_arena(), float(savings), float(budget), ranks, *sentences
-    )
+    return _rank(rules, by_label, chain, sets, own_arena(), savings, budget, ranks, *sentences)
 
 
 @kernel
 def _rank(
-    of_rules: tuple[np.ndarray, ...],
-    by_label: tuple[np.ndarray, np.ndarray],
-    of_chain: tuple[np.ndarray, ...],
-    of_sets: tuple[np.ndarray, ...],
-    arena: np.ndarray,
+    of_rules: tuple[Unpack[TagRules]],
+    by_label: tuple[Ints, Ints],
+    of_chain: tuple[Unpack[Chain]],
+    of_sets: tuple[Unpack[Sets]],
+    arena: Floats,
     savings: float,
     budget: float,
     ranks: int,
-    *arrays: np.ndarray,
+    *arrays: Unpack[Sentences],
 ) -> tuple[float, float]:
     rules, chain, sets = TagRules(*of_rules), Chain(*of_chain), Sets(*of_sets)
     all_, width, longest, effort = Sentences(*arrays), len(rules.need), 0, 0

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from amortize_cli.base.arrays import Floats, Ints
 from amortize_cli.base.jit import inlined, kernel, signed, subroutine, unsigned
 from amortize_cli.base.scratch import scratch_floats
 from amortize_cli.methods.by_words import MAX_SAVINGS
@@ -70,9 +71,7 @@ class Desk(NamedTuple):
 
 def search(tags: Tags, sentences: Sentences, savings: float, budget: float) -> tuple[float, float]:
     rules, by_label, chain, sets = tables_of(tags)
-    return _search(
-        rules, by_label, chain, sets, own_arena(), float(savings), float(budget), *sentences
-    )
+    return _search(rules, by_label, chain, sets, own_arena(), savings, budget, *sentences)
 
 
 def own_arena() -> np.ndarray:
@@ -89,14 +88,14 @@ def tables_of(tags: Tags) -> Any:
 
 @kernel
 def _search(
-    of_rules: tuple[np.ndarray, ...],
-    by_label: tuple[np.ndarray, np.ndarray],
-    of_chain: tuple[np.ndarray, ...],
-    of_sets: tuple[np.ndarray, ...],
-    arena: np.ndarray,
+    of_rules: tuple[Unpack[TagRules]],
+    by_label: tuple[Ints, Ints],
+    of_chain: tuple[Unpack[Chain]],
+    of_sets: tuple[Unpack[Sets]],
+    arena: Floats,
     savings: float,
     budget: float,
-    *arrays: np.ndarray,
+    *arrays: Unpack[Sentences],
 ) -> tuple[float, float]:
     rules, chain, sets = TagRules(*of_rules), Chain(*of_chain), Sets(*of_sets)
     all_, width, longest, effort = Sentences(*arrays), len(rules.need), 0, 0

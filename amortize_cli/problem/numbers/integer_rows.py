@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from typing import Unpack
 
 import numpy as np
 
+from amortize_cli.base.arrays import Bools, Floats
 from amortize_cli.base.jit import inlined, kernel
 from amortize_cli.base.limits import MAX_CONSTRAINT_COEFFICIENT, MAX_NONZEROS
 from amortize_cli.problem.constraints import UNBOUNDED, Constraints, Rows
@@ -59,7 +61,7 @@ def from_sparse(
     exact_below = 2.0**24 if min(data.itemsize, lower.itemsize, upper.itemsize) < 8 else 2.0**53
     unread = np.zeros(count, np.bool_)
     numbers = data.astype(np.float64), lower.astype(np.float64), upper.astype(np.float64)
-    outcome, at = _convert(variables, *numbers, exact_below, unread, *rows)
+    outcome, at = convert_rows(variables, *numbers, exact_below, unread, *rows)
     if outcome == _NEEDS_READING:
         read: list[IntegerRow] = []
         for row in np.flatnonzero(unread).tolist():
@@ -139,14 +141,14 @@ def _clip(bound: float) -> int:
 
 
 @kernel
-def _convert(
+def convert_rows(
     variables: int,
-    data: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
+    data: Floats,
+    lower: Floats,
+    upper: Floats,
     exact_below: float,
-    unread: np.ndarray,
-    *arrays: np.ndarray,
+    unread: Bools,
+    *arrays: Unpack[Rows],
 ) -> tuple[int, int]:
     """Fill in the whole rows. Flag the rest, and leave them void. Return (outcome, position)."""
     rows = Rows(*arrays)

@@ -1,0 +1,100 @@
+"""Sharing the compiling between this process and helpers, which hand it over through the store."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numba
+
+from amortize_cli.base.console import compiling_notice
+from amortize_cli.base.machine_code import store
+from amortize_cli.base.machine_code.internals import Code
+from amortize_cli.base.machine_code.variants import Variant
+
+# A process that holds a lock for longer than any kernel takes has been suspended.
+PATIENCE_SECONDS = 120.0
+# Each needs some 300 MB, and more would only wait for the slowest kernel.
+MAX_HELPERS_OF_A_RUN = 3
+
+_expected: dict[Any, None] = {}
+_helpers: list[subprocess.Popen[bytes]] = []
+
+
+def cores() -> int:
+    config: Any = numba.config
+    return config.NUMBA_DEFAULT_NUM_THREADS
+
+
+def expect(kernels: Iterable[Any]) -> None:
+    """Name kernels that go together, slowest first. If one is missing, idle cores build them."""
+    _expected.update(dict.fromkeys(kernels))
+
+
+def provide(variant: Variant) -> Code:
+    """Return the variant's code, however long that takes."""
+    if not variant.load():
+        _announce()
+        expected = [each for kernel in _expected for each in kernel.variants]
+        if variant in expected and not _helpers:
+            _helpers.extend(start_helpers(expected, min(cores() - 1, MAX_HELPERS_OF_A_RUN)))
+        spare_work = expected if variant in expected else []
+        while not variant.build() and spare_work:
+            spare_work.pop().build()
+        if not variant.load():
+            variant.build(PATIENCE_SECONDS)
+        if not variant.load():
+            variant.compile()
+    assert variant.code is not None
+    return variant.code
+
+
+def build_all(variants: Sequence[Variant], jobs: int) -> Iterator[int]:
+    """Yield how many are built, whenever that may have changed."""
+    left = list(variants)
+    start_helpers(left, jobs - 1)
+    for wait in (0.0, PATIENCE_SECONDS):
+        for variant in variants:
+            if variant in left and variant.build(wait):
+                left = [each for each in left if not each.is_built()]
+                yield len(variants) - len(left)
+
+
+def start_helpers(variants: Sequence[Variant], count: int) -> list[subprocess.Popen[bytes]]:
+    """They end with this process. What a helper fails at, this process does when it needs it."""
+    names = [variant.name for variant in variants if not variant.is_built()]
+    command = [sys.executable, "-P", "-m", f"{__package__}.helper", *names]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(store.PACKAGE.parent), *sys.path])
+    }
+    helpers = []
+    for _ in range(min(count, len(names) - 1) if store.writable_folder() else 0):
+        silent = subprocess.DEVNULL
+        try:
+            helper = subprocess.Popen(
+                command, stdin=silent, stdout=silent, stderr=silent, env=environment
+            )
+        except OSError:
+            break
+        atexit.register(_stop, helper)
+        helpers.append(helper)
+    return helpers
+
+
+def _stop(helper: subprocess.Popen[bytes]) -> None:
+    helper.kill()
+    helper.wait()
+
+
+@functools.cache
+def _announce() -> None:
+    if store.writable_folder():
+        remedy = "This is done once, and `amortize precompile` does it all ahead of time."
+    else:
+        remedy = "No folder can keep them, so every process waits: set NUMBA_CACHE_DIR to one."
+    compiling_notice.warning("amortize is compiling the inner loops that it needs. %s", remedy)
