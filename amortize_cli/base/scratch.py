@@ -25,7 +25,7 @@ def untouched_floats(count: int) -> np.ndarray:
     """Only the pages that come into use take room."""
     if 8 * count < HUGE_BYTES:
         return np.empty(count)
-    return np.frombuffer(mmap.mmap(-1, 8 * count, mmap.MAP_PRIVATE))
+    return np.frombuffer(mmap.mmap(-1, 8 * count, access=mmap.ACCESS_COPY))
 
 
 def scratch_floats(purpose: str, count: int) -> np.ndarray:

@@ -1,24 +1,35 @@
-"""The whole process on srl-warm after an earlier run, beside one that only reads the file."""
+"""The whole process, beside one that only imports our libraries or only reads the corpus."""
 
 from __future__ import annotations
 
 import statistics
 import sys
 
+from amortize_cli.base.machine_code.precompile import precompile
 from benchmarks.bench import Bench
 from benchmarks.harness import figure, print_table, timed
 
-READ_ONLY = "import sys, pyarrow.parquet as pq; pq.ParquetFile(sys.argv[1]).read()"
+RUNS = 5
+ONLY_IMPORTS = "import numba, pyarrow.parquet"
+ONLY_READS = "import sys, pyarrow.parquet as pq; pq.ParquetFile(sys.argv[1]).read()"
+CASES = (
+    ("srl-test", "The default command", True, "Imports numba and pyarrow.parquet", ONLY_IMPORTS),
+    ("srl-warm", "`--baseline-sample 0`", False, "Reads the file with pyarrow", ONLY_READS),
+)
 
 
 def process(bench: Bench) -> None:
-    bench.require("srl-warm")
-    earlier, ours, reading = bench.cache_after("srl-warm"), [], []
-    for _ in range(bench.repeats):
-        report = bench.run("srl-warm", "--cache", bench.new_cache(earlier), sample_baseline=True)
-        ours.append(report["wall"])
-        reading.append(timed(sys.executable, "-c", READ_ONLY, bench.corpora["srl-warm"])[0])
-    whole, floor = statistics.median(ours), statistics.median(reading)
-    row = [bench.corpora.label("srl-warm"), *map(figure, (whole, floor, whole / floor))]
-    header = ["Corpus", "amortize run", "pyarrow, reading only", "Ratio"]
-    print_table("Whole process, seconds", header, [row])
+    bench.require("srl-test", "srl-warm")
+    precompile()
+    rows = []
+    for corpus, command, samples, peer, script in CASES:
+        ours, theirs = [], []
+        for _ in range(RUNS):
+            report = bench.run(corpus, "--cache", bench.new_cache(), sample_baseline=samples)
+            ours.append(report["wall"])
+            theirs.append(timed(sys.executable, "-c", script, bench.corpora[corpus])[0])
+        whole, floor = statistics.median(ours), statistics.median(theirs)
+        label = bench.corpora.label(corpus)
+        rows.append([label, command, figure(whole), peer, figure(floor), figure(whole / floor)])
+    header = ["Corpus", "Run", "Seconds", "A process that only", "Seconds", "Ratio"]
+    print_table("The whole process", header, rows)

@@ -79,7 +79,7 @@ def test_the_bound_against_a_gain_is_true_of_that_branch():
             value = anchor[variable] if gains[variable] > 0 else 1 - anchor[variable]
             branch = (np.where(np.arange(N + HEIGHT) == variable, value, b) for b in (low, high))
             exact = exact_bound(rows, *branch, cost, anchor, prices)
-            assert exact <= bound_against(limit, gains[variable])
+            assert exact <= bound_against.py_func(limit, gains[variable])
 
 
 @pytest.mark.parametrize("price", [np.nan, np.inf, -np.inf, 1e308, -1e308])

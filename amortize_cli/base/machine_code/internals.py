@@ -1,6 +1,6 @@
 """Every use of Numba beyond its documented interface, each with its reason."""
 
-# mypy: disable-error-code="attr-defined"
+# mypy: disable-error-code="attr-defined, arg-type"
 
 from __future__ import annotations
 
