@@ -115,7 +115,7 @@ def load(content: bytes, function: Callable[..., Any]) -> Code:
     # Numba's names are unique only within a process, so each kernel gets its own linker.
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(object_code))
+    engine.set_object_cache(getbuffer_func=lambda module: object_code)
     engine.finalize_object()
     entry = None
     if address := engine.get_function_address(wrapper):

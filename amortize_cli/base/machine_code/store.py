@@ -17,21 +17,27 @@ import xxhash
 from amortize_cli.base.files import published
 
 PACKAGE = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(r"\nfrom amortize_cli\.([\w.]+) import (\([^)]*|.*)")
+_TOP = str(PACKAGE.parent)
+_OWN_IMPORT = re.compile(r"\nfrom (amortize_cli\.[\w.]+) import (\([^)]*|.*)")
+_NAME = re.compile(r"\w+")
 _CHECKSUM_BYTES = 8
 
 
 @functools.cache
-def source_version(source: str) -> bytes:
+def source_version(module: str) -> bytes:
     """Hash a module and all that it imports from the package, which its kernels may call."""
-    with open(source, encoding="utf-8") as file:
-        text, imported = "\n" + file.read(), list[str]()
-    for module, names in _OWN_IMPORT.findall(text):
-        path = os.path.join(PACKAGE, *module.split("."))
-        inside = re.findall(r"\w+", names) if os.path.isdir(path) else None
-        imported += [os.path.join(path, name) for name in inside] if inside else [path]
-    sources = filter(os.path.exists, (f"{path}.py" for path in imported))
-    return xxhash.xxh3_64_digest(text.encode() + b"".join(map(source_version, sources)))
+    try:
+        with open(os.path.join(_TOP, *module.split(".")) + ".py", "rb") as file:
+            source = b"\n" + file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""  # It is a package, and so the names taken from it are modules.
+    digest = xxhash.xxh3_64(source)
+    for other, names in _OWN_IMPORT.findall(source.decode()):
+        if version := source_version(other):
+            digest.update(version)
+        else:
+            digest.update(b"".join(source_version(f"{other}.{n}") for n in _NAME.findall(names)))
+    return digest.digest()
 
 
 @functools.cache

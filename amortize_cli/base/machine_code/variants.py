@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -28,7 +27,7 @@ class Variant:
 
     @cached_property
     def file_name(self) -> str:
-        source = store.source_version(inspect.getfile(self._function))
+        source = store.source_version(self._function.__module__)
         version = xxhash.xxh3_64_hexdigest(source + internals.target().encode())
         return f"{self.name.partition('.')[2].replace(':', '.')}.{version}"
 
