@@ -8,10 +8,12 @@ CORPORA ?=
 # More options for `make bench`, such as BENCH='--seed 1 --shuffle'.
 BENCH ?=
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
 
-.PHONY: install demo test test-bounds lint bench bench-short paper reference
+.PHONY: install demo test test-bounds test-lowest lint bench bench-short paper reference
 
 install: $(VENV)/.base
+	$(BIN)/amortize precompile
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -30,34 +32,45 @@ $(VENV)/.plot: $(VENV)/.base
 	$(BIN)/pip install --quiet --editable '.[plot]'
 	touch $@
 
-demo: install
+$(LOWEST)/.installed: pyproject.toml tests/lowest_versions.py
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) tests/lowest_versions.py > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[plot,dask,dev]'
+	touch $@
+
+demo: $(VENV)/.base
 	rm -rf runs/demo
 	$(BIN)/amortize run --no-cache --out runs/demo/baseline --scheme baseline data_samples/synthetic-srl.parquet
 	$(BIN)/amortize run --no-cache --out runs/demo/thm3 --scheme thm3 --eps 0.3 data_samples/synthetic-srl.parquet
 	$(BIN)/amortize run --no-cache --out runs/demo/auto data_samples/synthetic-srl.parquet
 	$(BIN)/amortize report runs/demo/baseline runs/demo/thm3 runs/demo/auto
 
-test: $(VENV)/.dev
+test: $(VENV)/.dev install
 	$(BIN)/pytest -q
 
 # The compiled loops do not check their indices. This builds them so that they do.
 test-bounds: $(VENV)/.dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds-checked $(BIN)/pytest -q tests/problem tests/proof tests/methods tests/reuse tests/schedule tests/formats/corpus/test_bad_input.py
+	NUMBA_BOUNDSCHECK=1 $(BIN)/amortize precompile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/problem tests/proof tests/methods tests/reuse tests/schedule tests/formats/corpus/test_bad_input.py
+
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/amortize precompile
+	$(LOWEST)/bin/pytest -q QUICK
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/.bench
+bench: $(VENV)/.bench install
 	$(BIN)/python -m benchmarks.speed $(CORPORA) $(BENCH)
 
-bench-short: $(VENV)/.bench
+bench-short: $(VENV)/.bench install
 	$(BIN)/python -m benchmarks.speed $(CORPORA) --only leads --peer-seconds 1.5 $(BENCH)
 
 paper: $(VENV)/.plot
 	rm -rf runs/paper
 	$(BIN)/python -m benchmarks.paper $(CORPORA) --out runs/paper
 
-reference: install
+reference: $(VENV)/.base
 	$(BIN)/python -m tests.command_reference > docs/commands.md

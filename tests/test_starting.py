@@ -88,11 +88,11 @@ def test_answers_do_not_depend_on_whether_the_tree_was_compiled(monkeypatch):
         LinearConstraint(weights, ub=weights.sum(1) // 3),
         rng.integers(1, 4, (30, 40)),
     )
-    objectives[:5] *= -1  # These need no tree.
     with table({"simplex": METHODS["simplex"]}):
         model.search_tree.load()
         at_once = Amortizer().solve_many(objectives, rows)
         monkeypatch.setattr(model.search_tree, "load_if_built", lambda: False)
         after_a_try = Amortizer().solve_many(objectives, rows)
-    assert set(at_once.sources) == {"simplex"} and set(at_once.statuses) == {"optimal"}
+        assert set(at_once.sources) == {"simplex"}
+    assert set(at_once.statuses) == {"optimal"}
     assert np.array_equal(at_once.x, after_a_try.x)

@@ -20,3 +20,5 @@ def configure() -> None:
     atexit.register(gc.freeze)  # Or the exit would search them all for cycles.
     # Nothing here multiplies large matrices in NumPy, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator clears huge pages, which takes a tenth of a short run.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

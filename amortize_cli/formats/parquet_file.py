@@ -90,18 +90,22 @@ class ParquetFile:
                 columns = [name for name in columns or self.names if name not in repeated.names]
             # Arrow cannot join nested dictionaries across row groups.
             one_by_one = dictionaries or repeated.names
+            decoded: Iterator[pa.RecordBatch] | None = None
             for stretch, rows, held in stretches(sizes, 0 if one_by_one else size, values):
                 first, whole, pace = row, repeated.of(stretch[0]), Pace(rows, held, size, values)
-                # One thread: the engine has the other core.
-                for batch in file.iter_batches(pace.step, stretch, columns, use_threads=False):
+                if decoded is None or one_by_one:  # One that goes on keeps its buffers.
+                    ahead = stretch if one_by_one else groups
+                    # One thread: the engine has the other core.
+                    decoded = file.iter_batches(pace.step, ahead, columns, use_threads=False)
+                while row < first + rows:
+                    file.reader.set_batch_size(pace.step)
+                    if (batch := next(decoded, None)) is None:
+                        raise self._damaged(f"it ends at row {row}, before its footer says")
                     for name, column in whole.items():
                         batch = batch.append_column(name, column.slice(row - first, len(batch)))
                     pace.note(batch)
-                    file.reader.set_batch_size(pace.step)
                     yield row, batch
                     row += len(batch)
-        if row < self.cuts[groups.stop]:
-            raise self._damaged(f"it ends at row {row}, before its footer says")
 
     @contextmanager
     def _opened(self, remedy: str, dictionaries: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:

@@ -1,7 +1,9 @@
 """Batches follow the size of the programs, and not how they were stored."""
 
+import gc
 import os
 import signal
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -134,3 +136,30 @@ def test_the_benchmark_prints_its_ratios(monkeypatch, capsys):
         monkeypatch.setattr(growth, name, size)
     speed.main(["--only", "growth"])
     assert sum(line.startswith("| ") for line in capsys.readouterr().out.splitlines()) == 2 + 5
+
+
+def test_a_matrix_that_is_kept_for_its_varying_bounds_does_not_keep_its_batch(
+    amortize, monkeypatch
+):
+    """Each batch brings a new matrix, whose programs all have bounds of their own."""
+    tables, held, finish = [], [], worker._BatchRun.finish
+    for variables in range(50, 62):
+        table = programs(300, variables)[0].drop_columns("upper")
+        tables.append(table.append_column("upper", [[[row % 40] for row in range(300)]]))
+    monkeypatch.setattr(parquet, "BATCH_NUMBERS", BATCH_NUMBERS)
+    monkeypatch.setattr("amortize_cli.formats.corpus.joining.SMALL_BYTES", 0)
+    save(pa.concat_tables(tables), Path("c.parquet"), 300)
+
+    def noting(self):
+        held.append(weakref.ref(self._rows.matrices["a_indices"].values))
+        return finish(self)
+
+    def count_alive(*_):
+        gc.collect()
+        alive.append(sum(batch() is not None for batch in held))
+
+    alive = []
+    monkeypatch.setattr(worker._BatchRun, "finish", noting)
+    monkeypatch.setattr(worker.Worker, "_save_cache", count_alive)
+    amortize("run", "c.parquet", "--no-cache", "--baseline-sample=0")
+    assert len(held) == 12 and alive[-1] <= 1

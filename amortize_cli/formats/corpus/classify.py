@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -150,6 +151,7 @@ class Classifier:
         origin, complete = self.stated(rows, row), None
         if origin is None:
             return None
+        origin = copy.deepcopy(origin)  # The envelope outlives the batch, and must not hold it.
         key = _keys(rows, matrix, own[:1])[0], self.class_key(rows, row), b""
         if isinstance(example, Structured):
             complete = partial(Structured, example.structure, example.length)
