@@ -9,6 +9,12 @@ CORPORA ?=
 BENCH ?=
 BIN := $(VENV)/bin
 LOWEST := $(VENV)/lowest
+# They reach every library that we depend on, and need no torch.
+QUICK_TESTS := tests/base/test_jit.py tests/problem tests/proof tests/methods tests/structures \
+	tests/cache/test_cache.py tests/cache/test_format_1.py tests/cache/test_sharing.py \
+	tests/formats/corpus/test_layouts.py tests/formats/corpus/test_bad_input.py \
+	tests/formats/test_export.py tests/reports/test_html.py tests/runs/test_run.py \
+	tests/runs/test_growth.py tests/runs/test_cluster.py tests/test_api.py tests/test_starting.py
 
 .PHONY: install demo test test-bounds test-lowest lint bench bench-short paper reference
 
@@ -35,7 +41,7 @@ $(VENV)/.plot: $(VENV)/.base
 $(LOWEST)/.installed: pyproject.toml tests/lowest_versions.py
 	$(PYTHON) -m venv $(LOWEST)
 	$(PYTHON) tests/lowest_versions.py > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[plot,dask,dev]'
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[plot,dask,bench,dev]'
 	touch $@
 
 demo: $(VENV)/.base
@@ -55,7 +61,7 @@ test-bounds: $(VENV)/.dev
 
 test-lowest: $(LOWEST)/.installed
 	$(LOWEST)/bin/amortize precompile
-	$(LOWEST)/bin/pytest -q QUICK
+	$(LOWEST)/bin/pytest -q $(QUICK_TESTS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -152,7 +152,7 @@ def write_solutions(path: Path, schema: pa.Schema, tables: Iterable[pa.Table]) -
         group, size = [], 0
         for table in tables:
             group.append(conform(table, schema))
-            size += table.nbytes
+            size += table.get_total_buffer_size()
             if size >= GROUP_BYTES:
                 writer.write_table(pa.concat_tables(group))
                 group, size = [], 0

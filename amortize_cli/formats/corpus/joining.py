@@ -22,7 +22,7 @@ def joined(
     for source, chunk in chunks:
         columns = [*chunk.columns.items(), *chunk.kept.items()]
         own_types = [(name, column.type) for name, column in columns]
-        size = 0 if however_large else sum(column.nbytes for _, column in columns)
+        size = 0 if however_large else sum(own.get_total_buffer_size() for _, own in columns)
         fits = chunk.size <= rows_left and size <= min(bytes_left, SMALL_BYTES)
         if held and not (fits and own_types == types and (across_files or source is held[0][0])):
             yield from _join(held)
