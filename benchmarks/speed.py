@@ -16,6 +16,7 @@ from benchmarks.sections.caches import rerun, warm
 from benchmarks.sections.deadlines import deadlines
 from benchmarks.sections.explain import explain
 from benchmarks.sections.export import export
+from benchmarks.sections.first_run import first_run
 from benchmarks.sections.growth import growth
 from benchmarks.sections.interfaces import interfaces
 from benchmarks.sections.leads import leads, peers
@@ -30,7 +31,7 @@ SECTIONS = {
     one.__name__: one
     for one in (
         leads, peers, interfaces, words, tours, ranks, locks, bounds, deadlines, explain, export,
-        warm, rerun, process, growth, paper, temperature,
+        warm, rerun, process, first_run, growth, paper, temperature,
     )
 }  # fmt: skip
 

@@ -12,7 +12,7 @@ import xxhash
 from amortize_cli.base.arrays import Ints, Uint32s
 from amortize_cli.base.jit import kernel
 
-# A record's origins. Only those of format 1 can have several.
+# A record's origins. It has several if small files shared its batch, or if it is of format 1.
 Origins = tuple[int, ...]
 # For what the API learns, and what format 1 stored without support.
 NO_ORIGIN = 0

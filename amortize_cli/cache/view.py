@@ -36,30 +36,31 @@ class View:
         self._stores = [store for store in (self._private, self.shared) if store]
         self._allowed = access.allowed
         self._held: dict[bytes, Held] = {}
-        self._origin, self._unlisted = NO_ORIGIN, list[np.ndarray]()
+        self._origins: Origins = (NO_ORIGIN,)
+        self._unlisted: list[list[tuple[int, np.ndarray]]] = []
         self._written_at_merge = 0
 
     @property
     def keeps_records(self) -> bool:
         return any(not store.read_only for store in self._stores)
 
-    def begin(self, origin: int) -> None:
-        """Start on a file. Whatever was learned from the last one must have been saved."""
-        self._origin, self._unlisted = origin, []
+    def begin(self, origins: Origins) -> None:
+        """Start on the files of a batch. Whatever the last ones taught must have been saved."""
+        self._origins, self._unlisted = origins, []
         for store in self._stores:
             store.refresh()
 
-    def learn_from(self, hashes: np.ndarray) -> None:
+    def learn_from(self, hashes_by_origin: list[tuple[int, np.ndarray]]) -> None:
         """Name a batch about to be answered. Its programs are listed once a record is added."""
         if not self.shared.read_only:
-            self._unlisted.append(hashes)
+            self._unlisted.append(hashes_by_origin)
 
     def read(self, kind: str, fingerprint: bytes) -> list[Record]:
         records = list(filter(self._allows, self.shared.read(kind, fingerprint)))
         return records + (self._private.read(kind, fingerprint) if self._private else [])
 
     def add(self, kind: str, fingerprint: bytes, record: Record) -> None:
-        origins = {"origins": np.array([self._origin])}
+        origins = {"origins": np.array(self._origins)}
         with clock.paused():
             if self._private:
                 self._private.add(kind, fingerprint, record | origins)
@@ -67,7 +68,8 @@ class View:
                 return
             if news := self._news(fingerprint, record) if kind == "evidence" else record:
                 while self._unlisted:
-                    add_listing(self.shared, self._origin, self._unlisted.pop())
+                    for origin, hashes in self._unlisted.pop():
+                        add_listing(self.shared, origin, hashes)
                 self.shared.add(kind, fingerprint, news | origins)
 
     def forget_earlier_batches(self) -> None:

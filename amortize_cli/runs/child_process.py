@@ -50,6 +50,8 @@ class ChildProcess(Executor):
                 stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
             self._pool.submit(int)  # A pool starts its process for the first task.
             self._children = set(multiprocessing.active_children()).difference(others)
+        # While this end is open, the pool waits for ever on a child that died while replying.
+        self._pool._result_queue._writer.close()  # type: ignore[attr-defined]
 
 
 @contextmanager

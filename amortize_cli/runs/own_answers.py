@@ -42,7 +42,7 @@ def plan_cache(options: RunOptions, corpus: Corpus, warming: bool = False) -> Ca
     census = store.census()
     listed = listed_programs(store, from_proofs=not all(map(is_traced, census)))
     overlap = Overlap(listed, corpus.rows)
-    counted_by_format_1 = {source for each in census for source in each[1:]}
+    counted_by_format_1 = {source for each in census if not is_traced(each) for source in each[1:]}
     for file in corpus.files:
         by_programs = _origin_by_programs(file, overlap)
         # Support would count twice under a second name, and only once for two files of one name.

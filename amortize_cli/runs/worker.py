@@ -133,19 +133,20 @@ class Worker:
         samples: dict[int, Sample] = {}
         if not job.checkpoints.lease.exists():
             raise Stopped
-        last_file = None
+        last_starts = None
         try:
             for segment in list(job.checkpoints.cover(part.start, part.stop)):
                 if segment.state == "whole":
                     continue
                 with closing(self._read(part, segment)) as reader:
                     for rows in reader:
-                        (file,) = files_between(part.files, rows.first_row, rows.first_row + 1)
-                        if cache.view and file is not last_file:
+                        first = rows.first_row
+                        files = files_between(part.files, first, first + len(rows))
+                        if cache.view and (starts := [f.first_row for f in files]) != last_starts:
                             cache.collect()
-                            cache.view.begin(job.plan.origins[file.first_row])
-                        last_file = file
-                        samples |= _BatchRun(self, job, file, rows, segment).finish()
+                            cache.view.begin(tuple(job.plan.origins[row] for row in starts))
+                            last_starts = starts
+                        samples |= _BatchRun(self, job, files, rows, segment).finish()
                         if self._learns_seldom:
                             cache.collect()
                         self.look_around()
@@ -187,7 +188,7 @@ class _BatchRun:
     """One batch on its way to a segment, after the rows that an earlier attempt finished."""
 
     def __init__(
-        self, worker: Worker, job: Job, file: CorpusFile, rows: Rows, found: Segment
+        self, worker: Worker, job: Job, files: Sequence[CorpusFile], rows: Rows, found: Segment
     ) -> None:
         self._worker, self._job, self._rows = worker, job, rows
         self._segment = Segment(rows.first_row, rows.first_row + len(rows), "partial")
@@ -202,9 +203,11 @@ class _BatchRun:
             keyless = np.array([text is None for text in rows.key_texts])[rows.key_codes]
             rows.flag(keyless, lambda row: Fault("class_key", "is missing; --classes key needs it"))
 
+        origins = [job.plan.origins[file.first_row] for file in files]
         if view := worker.engine.cache.view:
             self._hashes = hashes_of(rows)
-            view.learn_from(self._hashes)
+            cuts = [file.first_row - rows.first_row for file in files[1:]]
+            view.learn_from(list(zip(origins, np.split(self._hashes, cuts), strict=True)))
 
         self._started = clock.now()
         self._batch: Batch = worker.classifier.batch(rows, skipped)
@@ -213,8 +216,9 @@ class _BatchRun:
         self._invalid = sorted(
             rows.faults.keys() - set(() if skipped is None else skipped.tolist())
         )
-        source, start = job.plan.origins[file.first_row], rows.chunk.start
-        worker.engine.context.span = Span(source, start, start + len(rows))
+        worker.engine.context.span = Span(
+            origins[0], rows.chunk.start, rows.chunk.start + len(rows)
+        )
         self._saved_rows = 0
 
     def finish(self) -> dict[int, Sample]:

@@ -23,12 +23,14 @@ def process(bench: Bench) -> None:
     precompile()
     rows = []
     for corpus, command, samples, peer, script in CASES:
-        ours, theirs = [], []
-        for _ in range(RUNS):
-            report = bench.run(corpus, "--cache", bench.new_cache(), sample_baseline=samples)
-            ours.append(report["wall"])
-            theirs.append(timed(sys.executable, "-c", script, bench.corpora[corpus])[0])
-        whole, floor = statistics.median(ours), statistics.median(theirs)
+        # Each side runs in a block after a warm-up. Taking turns would slow the reader fourfold on
+        # a virtual machine that hands idle pages back to its host.
+        ours = [
+            bench.run(corpus, "--cache", bench.new_cache(), sample_baseline=samples)["wall"]
+            for _ in range(1 + RUNS)
+        ]
+        theirs = [timed(sys.executable, "-c", script, bench.corpora[corpus])[0] for _ in ours]
+        whole, floor = statistics.median(ours[1:]), statistics.median(theirs[1:])
         label = bench.corpora.label(corpus)
         rows.append([label, command, figure(whole), peer, figure(floor), figure(whole / floor)])
     header = ["Corpus", "Run", "Seconds", "A process that only", "Seconds", "Ratio"]

@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.corpora import ROOT
@@ -195,3 +197,24 @@ def test_precompile_builds_every_variant_with_helpers_and_refuses_to_in_vain(toy
     assert toy.run(line) == ("(0, 5)", 0)
     single = "from amortize_cli.toy.sums import total; print(total(np.ones(3, np.float32), 0.0))"
     assert toy.run(single) == ("3.0", 0)
+
+
+def test_a_source_that_changes_under_a_process_leaves_no_stale_code(toy):
+    edit = f"open('amortize_cli/toy/helper.py', 'w').write({HELPER.format('', 3)!r})"
+    assert toy.run(f"from amortize_cli.toy.loop import loop; {edit}; print(loop(1))") == ("2", 1)
+    assert toy.run() == ("3", 1)
+
+
+def test_a_helper_starts_whatever_the_path_holds_and_ends_with_a_killed_parent(toy, wait_until):
+    toy.write(endless=LOOP + "\nimport sys, time\nif 'helper' in sys.argv[0]: time.sleep(3600)")
+    line = (
+        "import os, pathlib, sys; sys.path.append(pathlib.Path()); "
+        "from amortize_cli.toy.endless import loop; "
+        "from amortize_cli.base.machine_code.building import start_helpers; "
+        "(helper,) = start_helpers(loop.variants * 2, 1); "
+        "print(helper.pid, flush=True); os._exit(0)"
+    )
+    helper = psutil.Process(int(toy.start(line).stdout.readline()))
+    with suppress(psutil.NoSuchProcess):
+        wait_until(lambda: helper.status() == psutil.STATUS_ZOMBIE)
+    assert not helper.is_running() or helper.status() == psutil.STATUS_ZOMBIE

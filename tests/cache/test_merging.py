@@ -32,7 +32,7 @@ def key(number):
 def save_plan(folder, number, size=100, writer=None):
     """Be a run that learns one record, from an origin of its own."""
     view = View(folder, False, Access(writer=writer))
-    view.begin(number + 1)
+    view.begin((number + 1,))
     content = np.full(size, number % 256, np.uint8)
     record = {"method": content[:1], "content": content, "failed_budget": np.zeros(1)}
     view.add("plan", key(number), record)

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.optimize import LinearConstraint
 
-from amortize_cli import Amortizer
+from amortize_cli import Amortizer, write_corpus
 from amortize_cli.cache import evidence, store
 from amortize_cli.cache.origins import Overlap, program_hashes
 from amortize_cli.runs import worker
@@ -242,3 +242,20 @@ def test_chance_repeats_do_not_make_two_corpora_one_however_they_are_read(batch)
     for start in range(0, len(corpus), batch):
         overlap.add(corpus[start : start + batch])
     assert overlap.same_content == {2, 3}
+
+
+@pytest.mark.parametrize("scheme", ["thm1", "auto"])
+def test_a_small_file_that_shared_its_batch_is_still_recognised(cli, scheme):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(100, 1000, (5, 24))
+    rows = LinearConstraint(weights, ub=weights.sum(1) // 2)
+    Path("many").mkdir()
+    for number in range(12):
+        write_corpus(f"many/{number}.parquet", weights.mean(0) + 50 * rng.random((5, 24)), rows)
+    cli.run(corpus="many")
+    write_corpus("fresh.parquet", rng.random((30, 24)) - 0.8, rows)
+    facts = cli.run("many/7.parquet", "--scheme", scheme, corpus="fresh.parquet")
+    if scheme == "auto":
+        assert facts["sources"]["thm1"] > 0 and facts["cache_had_seen_corpus"] is True
+    else:
+        assert facts["solver_calls"] == 35 and facts["cache_had_seen_corpus"] is False

@@ -69,15 +69,12 @@ def start_helpers(variants: Sequence[Variant], count: int) -> list[subprocess.Po
     """They end with this process. What a helper fails at, this process does when it needs it."""
     names = [variant.name for variant in variants if not variant.is_built()]
     command = [sys.executable, "-P", "-m", f"{__package__}.helper", *names]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join([str(store.PACKAGE.parent), *sys.path])
-    }
-    helpers = []
+    paths = os.pathsep.join(map(str, (store.PACKAGE.parent, *sys.path)))
+    environment, silent, helpers = os.environ | {"PYTHONPATH": paths}, subprocess.DEVNULL, []
     for _ in range(min(count, len(names) - 1) if store.writable_folder() else 0):
-        silent = subprocess.DEVNULL
         try:
             helper = subprocess.Popen(
-                command, stdin=silent, stdout=silent, stderr=silent, env=environment
+                command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, env=environment
             )
         except OSError:
             break
@@ -88,7 +85,7 @@ def start_helpers(variants: Sequence[Variant], count: int) -> list[subprocess.Po
 
 def _stop(helper: subprocess.Popen[bytes]) -> None:
     helper.kill()
-    helper.wait()
+    helper.communicate()
 
 
 @functools.cache

@@ -14,7 +14,7 @@ from amortize_cli.base import clock
 from amortize_cli.base.machine_code import internals
 from amortize_cli.base.machine_code.building import provide
 from amortize_cli.base.machine_code.signatures import argument_types, return_type
-from amortize_cli.base.machine_code.variants import Variant
+from amortize_cli.base.machine_code.variants import Variant, note_source
 
 
 class Kernel(internals.Callee, internals.Dispatcher):
@@ -22,6 +22,7 @@ class Kernel(internals.Callee, internals.Dispatcher):
 
     def __init__(self, function: Callable[..., Any], options: internals.Options) -> None:
         internals.Dispatcher.__init__(self, function, options)
+        note_source(function)
 
     @cached_property
     def variants(self) -> list[Variant]:
@@ -48,6 +49,7 @@ class Routine(internals.Callee):
 
     def __init__(self, function: Callable[..., Any], options: internals.Options) -> None:
         super().__init__(function, options)
+        note_source(function)
         self._address, self._has_looked = ctypes.c_void_p(), False
         symbol = f"{function.__module__}.{function.__name__}"
         llvmlite.binding.add_symbol(symbol, ctypes.addressof(self._address))

@@ -11,6 +11,12 @@ import xxhash
 from amortize_cli.base.machine_code import internals, store
 
 
+def note_source(function: Callable[..., Any]) -> None:
+    """Call this on import, as an upgrade may change the files under a running process."""
+    if not store.source_version(function.__module__):
+        raise ImportError(f"{function.__module__} needs its .py file, to name its machine code")
+
+
 class Variant:
     def __init__(
         self,
