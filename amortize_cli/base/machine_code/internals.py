@@ -29,7 +29,7 @@ __all__ = ["compiler_lock"]
 
 Options = dict[str, Any]
 
-# With tuples of arrays, counting the references to them can cost more than a kernel's work.
+# With tuples of arrays, counting the references to them makes the simplex many times slower.
 UNCOUNTED = {"_nrt": False}
 # Compiling the conversion of Python's objects takes longer than most functions do.
 NOT_FOR_PYTHON = {"no_cpython_wrapper": True}
@@ -53,6 +53,9 @@ class Dispatcher(CPUDispatcher):
         """Naming the first call's types is start-up, and takes as long as a small corpus does."""
         with nullcontext() if self._entries else clock.paused():
             return super().typeof_pyval(val)
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Numba would search all installed packages for extensions, which only compiling needs."""
 
 
 class Callee:
