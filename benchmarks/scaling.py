@@ -1,4 +1,4 @@
-"""The table and checks of docs/scaling.md: size, jobs, a Dask cluster on loopback, and kills.
+"""The checks of docs/scaling.md: corpus size, jobs, a Dask cluster on loopback, and kills.
 
 python -m benchmarks.scaling [FOLDER] [--only size|jobs|cluster|kills]
 """
