@@ -7,6 +7,7 @@ import functools
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from amortize_cli.base.machine_code.variants import Variant
 
 # A process that holds a lock for longer than any kernel takes has been suspended.
 PATIENCE_SECONDS = 120.0
+POLL_SECONDS = 0.2
 # Each needs some 300 MB, and more would only wait for the slowest kernel.
 MAX_HELPERS_OF_A_RUN = 3
 
@@ -55,14 +57,14 @@ def provide(variant: Variant) -> Code:
 
 
 def build_all(variants: Sequence[Variant], jobs: int) -> Iterator[int]:
-    """Yield how many are built, whenever that may have changed."""
-    left = list(variants)
-    start_helpers(left, jobs - 1)
-    for wait in (0.0, PATIENCE_SECONDS):
-        for variant in variants:
-            if variant in left and variant.build(wait):
-                left = [each for each in left if not each.is_built()]
-                yield len(variants) - len(left)
+    """Yield how many are built, now and then. Helpers do the work, as Numba can swallow Ctrl-C."""
+    left, helpers = list(variants), start_helpers(variants, jobs)
+    while any(helper.poll() is None for helper in helpers):
+        time.sleep(POLL_SECONDS)
+        left = [variant for variant in left if not variant.is_built()]
+        yield len(variants) - len(left)
+    for variant in left:
+        variant.build(PATIENCE_SECONDS)
 
 
 def start_helpers(variants: Sequence[Variant], count: int) -> list[subprocess.Popen[bytes]]:
