@@ -1,8 +1,6 @@
 """Batches follow the size of the programs, and not how they were stored."""
 
 import gc
-import os
-import signal
 import weakref
 from pathlib import Path
 
@@ -20,7 +18,7 @@ from benchmarks import speed
 from benchmarks.sections import growth
 from benchmarks.sections.growth import programs, save
 from tests.corpora import pick_one, report, solutions, write
-from tests.runs.folders import segments
+from tests.runs.folders import interrupting_at, segments
 
 BATCH_NUMBERS = 60_000
 SUFFIXES = pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
@@ -109,11 +107,6 @@ def test_small_files_keep_their_own_partitions_types_and_names(amortize):
 def test_a_batch_of_several_files_is_resumed_whatever_the_size_of_batches(
     amortize, monkeypatch, suffix
 ):
-    def stop_once_some_are_done(self):
-        if segments("partial"):
-            os.kill(os.getpid(), signal.SIGINT)
-            raise worker.Stopped
-
     rows = [
         {"objective": [*range(n + 2)], "a_dense": [[1] * (n + 2)], "upper": [1]} for n in range(9)
     ]
@@ -121,7 +114,7 @@ def test_a_batch_of_several_files_is_resumed_whatever_the_size_of_batches(
     with monkeypatch.context() as patch:
         patch.setattr(worker, "LOOK_SECONDS", -1)
         patch.setattr(worker, "CHECKPOINT_SECONDS", -1)
-        patch.setattr(worker.Worker, "look_around", stop_once_some_are_done)
+        patch.setattr(worker.Worker, "look_around", interrupting_at("partial"))
         amortize(*words, status=130)
     assert [path.name for path in segments()] == ["0-9.partial"]
     monkeypatch.setattr(parquet, "BATCH_ROWS", 2)

@@ -17,7 +17,7 @@ import pytest
 from amortize_cli import Amortizer, write_corpus
 from benchmarks.families import generate
 from tests.corpora import SRL_SAMPLE, market_split, pick_one, report, solutions, srl_slice, write
-from tests.runs.folders import assert_same_answers, segments
+from tests.runs.folders import assert_same_answers, interrupting_at, segments
 
 
 def workers_of(run):
@@ -102,18 +102,13 @@ def test_a_resumed_run_uses_what_it_learned_itself_and_is_not_marked(
 ):
     from amortize_cli.runs import worker
 
-    def stop_after_the_first_file(self):
-        if segments("whole"):
-            os.kill(os.getpid(), signal.SIGINT)
-            raise worker.Stopped
-
     files = srl_slice("a.parquet", 100), srl_slice("b.parquet", 101)
     words = "run", *files, "--scheme=thm1", *options.split()
     amortize(*words, "--out=one", "--no-cache")
     if not options:
         amortize("cache", "warm", *files)
     with monkeypatch.context() as patch:
-        patch.setattr(worker.Worker, "look_around", stop_after_the_first_file)
+        patch.setattr(worker.Worker, "look_around", interrupting_at("whole"))
         amortize(*words, "--out=out", status=130)
     amortize(*words, "--out=out", "--resume")
     assert report()["solver_calls"] == report("one")["solver_calls"]

@@ -43,11 +43,11 @@ def provide(variant: Variant) -> Code:
     if not variant.load():
         _announce()
         expected = [each for kernel in _expected for each in kernel.variants]
-        if variant in expected and not _helpers:
-            _helpers.extend(start_helpers(expected, min(cores() - 1, MAX_HELPERS_OF_A_RUN)))
-        spare_work = expected if variant in expected else []
-        while not variant.build() and spare_work:
-            spare_work.pop().build()
+        if variant in expected:
+            if not _helpers:
+                _helpers.extend(start_helpers(expected, min(cores() - 1, MAX_HELPERS_OF_A_RUN)))
+            while not variant.build() and expected:
+                expected.pop().build()  # while another process is at this one
         if not variant.load():
             variant.build(PATIENCE_SECONDS)
         if not variant.load():

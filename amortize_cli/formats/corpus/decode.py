@@ -138,7 +138,6 @@ def _decode(file: str, chunk: Chunk, first_row: int) -> Rows:
 
     objective = columns.number_lists("objective", column("objective"), np.nan)
     values = objective.values if objective.values.dtype.kind == "f" else objective.values * 1.0
-    values.flags.writeable = False
     sense_codes, senses = columns.categories("sense", column("sense"))
     signs = np.array([sign_of(sense) for sense in senses])
     numbering = from_numpy(np.arange(first_row, first_row + size))
